@@ -1,5 +1,9 @@
 package dev.pgweir.api.control;
 
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import dev.pgweir.api.settings.Ini;
+import io.fabric8.generator.annotation.Max;
+import io.fabric8.generator.annotation.Min;
 import java.util.List;
 
 /**
@@ -10,7 +14,9 @@ import java.util.List;
  * @param peers may include this process
  * @param sequence orders the operator's pushes, so that a delayed one cannot bring back an old share
  */
-public record Fleet(int peerId, List<Peer> peers, Share share, long sequence) {
+public record Fleet(
+    @JsonPropertyDescription("This process's key in [peers], which its cancel keys carry. 0 means that it has no peers.") @Min(0) @Max(Fleet.MAX_PEER_ID) int peerId,
+    @Ini(Ini.NONE) List<Peer> peers, @Ini(Ini.NONE) Share share, @Ini(Ini.NONE) long sequence) {
   public static final int MAX_PEER_ID = 16383;
   public static final Fleet ALONE = new Fleet(0, List.of(), Share.WHOLE);
 

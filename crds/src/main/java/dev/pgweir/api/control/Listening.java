@@ -27,7 +27,7 @@ public record Listening(
         "Connections that the system may queue before they are accepted.")
         @Default("4096")
         @Min(1)
-        @Max(2147483647)
+        @Max(Integer.MAX_VALUE)
         @Restart
         int listenBacklog,
     @JsonPropertyDescription(

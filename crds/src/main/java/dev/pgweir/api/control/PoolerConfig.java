@@ -44,7 +44,7 @@ public record PoolerConfig(
     @Nullable Monitor monitor,
     @Ini(Ini.NONE) Map<String, Database> databases,
     @Ini(Ini.NONE) Map<String, UserOverrides> users,
-    @Ini(Ini.NONE) Fleet fleet) {
+    Fleet fleet) {
 
   /** The name of the entry that serves every name without one of its own. */
   public static final String FALLBACK = "*";

@@ -42,13 +42,13 @@ public record DatabaseOverrides(
     @JsonPropertyDescription(
         "Seconds that a client of this database may wait for a server. 0 waits forever.")
         @Min(0)
-        @Max(31536000)
+        @Max(Integer.MAX_VALUE)
         @Nullable Double queryWaitTimeout,
     @JsonPropertyDescription(
         "Age in seconds at which a server connection of this database is closed once it is "
             + "free.")
         @Min(0)
-        @Max(31536000)
+        @Max(Integer.MAX_VALUE)
         @Nullable Double serverLifetime,
     @JsonPropertyDescription(
         "SQL run on each new server connection before any client uses it. An error in it is "

@@ -80,13 +80,13 @@ public record Limits(
             + "error.")
         @Default("33554432")
         @Min(1024)
-        @Max(2147483647)
+        @Max(Integer.MAX_VALUE)
         int maxClientPreparedBytes,
     @JsonPropertyDescription(
         "Bytes in one protocol message. A larger one closes the connection. 0 is unlimited.")
         @Default("2147483647")
         @Min(0)
-        @Max(2147483647)
+        @Max(Integer.MAX_VALUE)
         int maxPacketSize,
     @JsonPropertyDescription(
         "Pools in each process or pod. A client that needs another is refused.")

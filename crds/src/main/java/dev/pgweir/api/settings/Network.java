@@ -35,26 +35,26 @@ public record Network(
             + " 0 uses the system's value.")
         @Default("0")
         @Min(0)
-        @Max(2147483647)
+        @Max(Integer.MAX_VALUE)
         int tcpUserTimeout,
     @JsonPropertyDescription(
         "Bytes in each socket's send and receive buffer. 0 lets the system size them.")
         @Default("0")
         @Min(0)
-        @Max(2147483647)
+        @Max(Integer.MAX_VALUE)
         int tcpSocketBuffer,
     @JsonPropertyDescription(
         "Seconds for which the addresses of a host name are used before it is looked up "
             + "again.")
         @Default("15")
         @Min(0)
-        @Max(31536000)
+        @Max(Integer.MAX_VALUE)
         double dnsMaxTtl,
     @JsonPropertyDescription(
         "The longest wait, in seconds, before a failed lookup is tried again.")
         @Default("15")
         @Min(0)
-        @Max(31536000)
+        @Max(Integer.MAX_VALUE)
         double dnsNxdomainTtl,
     @JsonPropertyDescription(
         "Addresses or CIDR ranges of load balancers whose connections must start with a PROXY"

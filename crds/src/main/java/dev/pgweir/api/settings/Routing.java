@@ -25,7 +25,7 @@ public record Routing(
             + " 0 is unlimited.")
         @Default("10")
         @Min(0)
-        @Max(31536000)
+        @Max(Integer.MAX_VALUE)
         double maxLag,
     @JsonPropertyDescription(
         "Seconds between checks of each host's health, role and lag.")

@@ -62,11 +62,13 @@ public final class Settings {
             .filter(setting -> setting.name().equals(names[0]))
             .findAny()
             .orElseThrow(() -> new IllegalArgumentException("no setting " + path + " in " + type));
-    Object replacement =
-        names.length == 1
-            ? value
-            : with((Record) Objects.requireNonNull(changed.in(original)), names[1], value);
+    Object replacement = names.length == 1 ? value : with(partOf(original, changed), names[1], value);
     return build(type, setting -> setting == changed ? replacement : setting.in(original));
+  }
+
+  /** The record that a setting holds, or its defaults if it is optional and absent. */
+  public static Record partOf(Record owner, Setting part) {
+    return part.in(owner) instanceof Record present ? present : defaults(part.type().asSubclass(Record.class));
   }
 
   /** One sentence for each value, at any depth, that is missing or out of its range. */

@@ -37,25 +37,25 @@ public record UserOverrides(
     @JsonPropertyDescription(
         "Seconds that a query of this user may run. 0 is off.")
         @Min(0)
-        @Max(31536000)
+        @Max(Integer.MAX_VALUE)
         @Nullable Double queryTimeout,
     @JsonPropertyDescription(
         "Seconds that a client of this user may wait for a server. 0 waits forever.")
         @Min(0)
-        @Max(31536000)
+        @Max(Integer.MAX_VALUE)
         @Nullable Double queryWaitTimeout,
     @JsonPropertyDescription(
         "Seconds that a client of this user may be idle inside a transaction. 0 is off.")
         @Min(0)
-        @Max(31536000)
+        @Max(Integer.MAX_VALUE)
         @Nullable Double idleTransactionTimeout,
     @JsonPropertyDescription(
         "Seconds that a transaction of this user may stay open. 0 is off.")
         @Min(0)
-        @Max(31536000)
+        @Max(Integer.MAX_VALUE)
         @Nullable Double transactionTimeout,
     @JsonPropertyDescription(
         "Seconds that a client of this user may be idle outside a transaction. 0 is off.")
         @Min(0)
-        @Max(31536000)
+        @Max(Integer.MAX_VALUE)
         @Nullable Double clientIdleTimeout) {}
