@@ -85,14 +85,9 @@
       </exclusions>
     </dependency>
     <dependency>
-      <groupId>com.ongres.scram</groupId>
-      <artifactId>scram-common</artifactId>
-      <version>3.4</version>
-    </dependency>
-    <dependency>
-      <groupId>com.ongres.scram</groupId>
-      <artifactId>scram-client</artifactId>
-      <version>3.4</version>
+      <groupId>com.ongres.stringprep</groupId>
+      <artifactId>saslprep</artifactId>
+      <version>2.4</version>
     </dependency>
     <dependency>
       <groupId>com.unboundid</groupId>

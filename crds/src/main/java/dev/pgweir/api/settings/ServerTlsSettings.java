@@ -35,6 +35,6 @@ public record ServerTlsSettings(
         boolean requireChannelBinding,
     @JsonPropertyDescription(
             "Whether a password may be sent in the clear over a TCP connection that has no TLS."
-                + " Loopback and Unix sockets never need this.")
+                + " Unix sockets never need this.")
         @Default("false")
         boolean allowCleartextPassword) {}

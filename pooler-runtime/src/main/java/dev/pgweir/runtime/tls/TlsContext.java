@@ -1,0 +1,117 @@
+package dev.pgweir.runtime.tls;
+
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.handler.ssl.ApplicationProtocolConfig;
+import io.netty.handler.ssl.CipherSuiteConverter;
+import io.netty.handler.ssl.OpenSsl;
+import io.netty.handler.ssl.OpenSslContextOption;
+import io.netty.handler.ssl.OpenSslSessionContext;
+import io.netty.handler.ssl.SslContext;
+import io.netty.handler.ssl.SslContextBuilder;
+import io.netty.handler.ssl.SslHandler;
+import io.netty.handler.ssl.SslProvider;
+import io.netty.util.ReferenceCountUtil;
+import java.lang.ref.Cleaner;
+import java.lang.ref.Reference;
+import java.util.ArrayList;
+import java.util.List;
+import javax.net.ssl.SSLException;
+import javax.net.ssl.SSLParameters;
+import org.jspecify.annotations.Nullable;
+
+/** Makes the TLS handlers of one side. Building one loads BoringSSL, so it is done only at need. */
+public final class TlsContext {
+  /** The ALPN name of PostgreSQL's protocol. */
+  public static final String ALPN = "postgresql";
+
+  private static final List<String> DEFAULT_CIPHERS =
+      List.of(
+          "ECDHE-ECDSA-AES128-GCM-SHA256",
+          "ECDHE-RSA-AES128-GCM-SHA256",
+          "ECDHE-ECDSA-AES256-GCM-SHA384",
+          "ECDHE-RSA-AES256-GCM-SHA384",
+          "ECDHE-ECDSA-CHACHA20-POLY1305",
+          "ECDHE-RSA-CHACHA20-POLY1305");
+  private static final Cleaner CLEANER = Cleaner.create();
+
+  static {
+    // As PostgreSQL does: its clients never resume, and a resumed session would skip a changed CA.
+    // Netty and the JDK both take this only from a system property.
+    System.setProperty("jdk.tls.server.enableSessionTicketExtension", "false");
+  }
+
+  private final SslContext context;
+  private final List<String> jdkGroups;
+
+  TlsContext(SslContextBuilder builder, TlsPolicy policy) {
+    // BoringSSL's TLS 1.3 suites cannot be chosen.
+    boolean boring = policy.tls13Ciphers().isEmpty() && OpenSsl.isAvailable();
+    builder
+        .sslProvider(boring ? SslProvider.OPENSSL_REFCNT : SslProvider.JDK)
+        .protocols(policy.protocols())
+        .ciphers(suites(policy, boring))
+        .option(OpenSslContextOption.USE_TASKS, false)
+        .applicationProtocolConfig(
+            new ApplicationProtocolConfig(
+                ApplicationProtocolConfig.Protocol.ALPN,
+                ApplicationProtocolConfig.SelectorFailureBehavior.NO_ADVERTISE,
+                ApplicationProtocolConfig.SelectedListenerFailureBehavior.ACCEPT,
+                ALPN));
+    if (!policy.groups().isEmpty()) {
+      builder.option(OpenSslContextOption.GROUPS, policy.groups().toArray(String[]::new));
+    }
+    jdkGroups = boring ? List.of() : policy.groups();
+    try {
+      SslContext built = builder.build();
+      context = built;
+      // Each open connection holds its own reference, so a replaced context outlives this object.
+      CLEANER.register(this, () -> ReferenceCountUtil.release(built));
+    } catch (SSLException e) {
+      throw new IllegalArgumentException(
+          policy.side() + " TLS setup failed: " + e.getMessage(), e);
+    }
+    if (context.sessionContext() instanceof OpenSslSessionContext sessions) {
+      sessions.setSessionCacheEnabled(false);
+    }
+    // The JDK checks its suites only when it makes an engine.
+    ReferenceCountUtil.release(context.newEngine(ByteBufAllocator.DEFAULT));
+  }
+
+  private static List<String> suites(TlsPolicy policy, boolean boring) {
+    var suites =
+        new ArrayList<>(
+            policy.tls13Ciphers().isEmpty() ? TlsPolicy.TLS13_CIPHERS : policy.tls13Ciphers());
+    for (String name : policy.ciphers().isEmpty() ? DEFAULT_CIPHERS : policy.ciphers()) {
+      String suite = boring || name.startsWith("TLS_") ? name : jdkName(name);
+      if (suite == null) {
+        throw new IllegalArgumentException(
+            "%s_tls_ciphers: the JDK's TLS takes only the names of suites, and not %s"
+                .formatted(policy.side(), name));
+      }
+      suites.add(suite);
+    }
+    return suites;
+  }
+
+  private static @Nullable String jdkName(String openSslName) {
+    return openSslName.endsWith("CHACHA20-POLY1305")
+        ? "TLS_" + openSslName.replace("-CHACHA20", "_WITH_CHACHA20").replace('-', '_') + "_SHA256"
+        : CipherSuiteConverter.toJava(openSslName, "TLS");
+  }
+
+  /** A handler with no time limit of its own. {@code host} names the server, when connecting. */
+  public SslHandler newHandler(ByteBufAllocator allocator, @Nullable String host) {
+    try {
+      SslHandler handler = context.newHandler(allocator, host, -1);
+      handler.setHandshakeTimeoutMillis(0);
+      if (!jdkGroups.isEmpty()) {
+        SSLParameters parameters = handler.engine().getSSLParameters();
+        parameters.setNamedGroups(jdkGroups.toArray(String[]::new));
+        handler.engine().setSSLParameters(parameters);
+      }
+      return handler;
+    } finally {
+      Reference.reachabilityFence(this);
+    }
+  }
+}
