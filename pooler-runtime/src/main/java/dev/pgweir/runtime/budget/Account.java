@@ -22,6 +22,10 @@ public final class Account {
   int closing;
   long stalledSince;
   boolean asked;
+
+  /** Whether its last permit came because the others were stuck, and so is no sign of wealth. */
+  boolean rescued;
+
   boolean closed;
 
   volatile boolean queued;

@@ -237,6 +237,7 @@ public final class Budget {
     for (Account waiter : waiters) {
       if (waiter.database.hasRoom() && waiter.user.hasRoom()) {
         setQueued(waiter, false);
+        waiter.rescued = waiter.kept() > 0 && starves(waiter, now);
         take(waiter);
         granted.add(waiter);
       } else if (waiter.limit() > 0) {
@@ -278,7 +279,8 @@ public final class Budget {
       return;
     }
     boolean starves = starves(waiter, now);
-    Predicate<Account> richer = other -> other.kept() >= waiter.kept() + 2;
+    Predicate<Account> richer =
+        other -> other.kept() >= waiter.kept() + 2 && (!other.rescued || hasHad(TURN, other, now));
     Predicate<Account> givesIdle =
         other -> other != waiter && (richer.test(other) || hasHad(IDLE_TURN, other, now));
     Predicate<Account> givesBusy =

@@ -9,6 +9,7 @@ import java.net.ConnectException;
 import java.net.InetSocketAddress;
 import java.net.NoRouteToHostException;
 import java.util.Objects;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -19,6 +20,7 @@ import org.slf4j.LoggerFactory;
  */
 final class Node {
   private static final Logger LOG = LoggerFactory.getLogger(Node.class);
+  private static final Pattern NATIVE_CALL = Pattern.compile("^\\w+\\(\\.\\.\\) failed[^:]*: ");
   static final double NEVER = Double.NEGATIVE_INFINITY;
 
   /** How long an address that has turned into a standby is expected to lead to a primary again. */
@@ -81,7 +83,8 @@ final class Node {
       role = Role.UNKNOWN;
       reading = null;
     }
-    setHealth(after, Objects.requireNonNullElse(cause.getMessage(), cause.toString()));
+    String why = Objects.requireNonNullElse(cause.getMessage(), cause.toString());
+    setHealth(after, NATIVE_CALL.matcher(why).replaceFirst(""));
   }
 
   /** Its port took a connection, which says nothing against a recent failure to log in. */

@@ -157,7 +157,7 @@ public final class Topology implements AutoCloseable {
                     node.health,
                     node.health.isServing() ? node.lag : null,
                     node.endpoint.servers(),
-                    detail(node)))
+                    node.problem.isEmpty() && !name.problem.isEmpty() ? name.problem : detail(node)))
         .toList();
   }
 
