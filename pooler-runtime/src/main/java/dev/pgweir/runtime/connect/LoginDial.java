@@ -3,6 +3,7 @@ package dev.pgweir.runtime.connect;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.pgweir.runtime.net.Handshake;
+import dev.pgweir.runtime.net.Peer;
 import dev.pgweir.runtime.net.Received.Message;
 import dev.pgweir.runtime.tls.ChannelBinding;
 import dev.pgweir.runtime.tls.TlsDemand;
@@ -22,7 +23,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import javax.net.ssl.SSLException;
-import javax.net.ssl.SSLPeerUnverifiedException;
 
 /** Logs in with protocol 3.0, and collects the greeting up to ReadyForQuery. */
 final class LoginDial extends Dial<Greeting> {
@@ -58,14 +58,9 @@ final class LoginDial extends Dial<Greeting> {
 
   @Override
   void opened(ChannelHandlerContext context) {
-    if (ssl != null) {
-      try {
-        var certificate = (X509Certificate) ssl.engine().getSession().getPeerCertificates()[0];
-        answers.protectedBy(ChannelBinding.of(certificate));
-      } catch (SSLPeerUnverifiedException | IllegalArgumentException e) {
-        fail(e);
-        return;
-      }
+    X509Certificate certificate = Peer.certificate(context.channel());
+    if (certificate != null) {
+      answers.protectedBy(ChannelBinding.of(certificate));
     } else if (!(context.channel() instanceof SocketChannel)) {
       answers.protectedBy(new byte[0]);
     }

@@ -23,6 +23,7 @@ import io.netty.channel.epoll.EpollSocketChannel;
 import io.netty.channel.nio.NioIoHandler;
 import io.netty.channel.socket.DatagramChannel;
 import io.netty.channel.socket.SocketChannel;
+import io.netty.channel.socket.SocketProtocolFamily;
 import io.netty.channel.socket.nio.NioChannelOption;
 import io.netty.channel.socket.nio.NioDatagramChannel;
 import io.netty.channel.socket.nio.NioDomainSocketChannel;
@@ -34,6 +35,7 @@ import io.netty.util.concurrent.DefaultThreadFactory;
 import java.net.SocketAddress;
 import java.net.StandardSocketOptions;
 import java.net.UnixDomainSocketAddress;
+import java.nio.channels.spi.SelectorProvider;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.StreamSupport;
@@ -80,6 +82,13 @@ public final class Transport implements AutoCloseable {
 
   public ChannelFactory<ServerChannel> serverChannels() {
     return epoll ? EpollServerSocketChannel::new : NioServerSocketChannel::new;
+  }
+
+  /** As {@link #serverChannels}, but 0.0.0.0 does not take in IPv6 as well. */
+  public ChannelFactory<ServerChannel> ipv4ServerChannels() {
+    return epoll
+        ? () -> new EpollServerSocketChannel(SocketProtocolFamily.INET)
+        : () -> new NioServerSocketChannel(SelectorProvider.provider(), SocketProtocolFamily.INET);
   }
 
   public ChannelFactory<ServerChannel> unixServerChannels() {

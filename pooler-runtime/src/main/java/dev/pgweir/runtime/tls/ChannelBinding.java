@@ -28,8 +28,8 @@ public final class ChannelBinding {
       }
       boolean weak = digest.equals("MD5") || digest.equals("SHA-1");
       return MessageDigest.getInstance(weak ? "SHA-256" : digest).digest(certificate.getEncoded());
-    } catch (GeneralSecurityException | IOException e) {
-      throw new IllegalArgumentException("cannot hash the certificate: " + e.getMessage(), e);
+    } catch (GeneralSecurityException | IOException unknownHash) {
+      return new byte[0];
     }
   }
 }

@@ -2,6 +2,9 @@ package dev.pgweir.runtime.tls;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import io.netty.handler.ssl.JdkSslContext;
+import io.netty.handler.ssl.SslContextBuilder;
+import io.netty.handler.ssl.SslProvider;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.security.GeneralSecurityException;
@@ -19,6 +22,8 @@ import java.util.Base64;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import javax.net.ssl.SSLException;
+import javax.net.ssl.SSLSocketFactory;
 
 /**
  * Reads PEM text. Each method throws IllegalArgumentException, naming {@code what} was read. The
@@ -26,7 +31,7 @@ import java.util.regex.Pattern;
  */
 public final class Pem {
   private static final Pattern CERTIFICATE =
-      Pattern.compile("-----BEGIN CERTIFICATE-----([^-]*)(-----END CERTIFICATE-----)?");
+      Pattern.compile("-----BEGIN CERTIFICATE-----([^-]*)");
   private static final Pattern KEY =
       Pattern.compile("-----BEGIN (RSA |EC |)PRIVATE KEY-----([^-]*)-----END");
   private static final int SEQUENCE = 0x30;
@@ -51,6 +56,19 @@ public final class Pem {
       throw new IllegalArgumentException(what + " holds no PEM certificate");
     }
     return found;
+  }
+
+  /** Blocking sockets that trust the certificates in {@code text}, or with "" the JDK's roots. */
+  public static SSLSocketFactory socketsTrusting(String what, String text) {
+    var builder = SslContextBuilder.forClient().sslProvider(SslProvider.JDK);
+    if (!text.isEmpty()) {
+      builder.trustManager(certificates(what, text));
+    }
+    try {
+      return ((JdkSslContext) builder.build()).context().getSocketFactory();
+    } catch (SSLException e) {
+      throw new IllegalArgumentException(what + " is unusable: " + e.getMessage(), e);
+    }
   }
 
   /** The private key in {@code text}, which must be the one for {@code certificate}. */
