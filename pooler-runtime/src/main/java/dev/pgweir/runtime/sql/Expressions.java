@@ -163,9 +163,9 @@ final class Expressions {
     } else if (at.kind() == Lexer.UNTERMINATED && !source.isFragment()) {
       // A syntax error, unless the client's encoding hid a backslash and misled the lexer.
       findings.noteDynamicSql();
-    } else if (at.is('(')) {
+    } else if (at.is('(') || at.is('[')) {
       depth++;
-    } else if (at.is(')')) {
+    } else if (at.is(')') || at.is(']')) {
       openCalls.closed(depth);
       depth = Math.max(0, depth - 1);
     } else if (at.is(',')) {
