@@ -27,5 +27,11 @@
       <artifactId>kubernetes-client-api</artifactId>
       <optional>true</optional>
     </dependency>
+    <dependency>
+      <groupId>io.fabric8</groupId>
+      <artifactId>crd-generator-api-v2</artifactId>
+      <version>${fabric8.version}</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 </project>
