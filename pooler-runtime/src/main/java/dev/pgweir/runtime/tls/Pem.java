@@ -72,7 +72,7 @@ public final class Pem {
   }
 
   /** The private key in {@code text}, which must be the one for {@code certificate}. */
-  static PrivateKey privateKey(String what, String text, X509Certificate certificate) {
+  public static PrivateKey privateKey(String what, String text, X509Certificate certificate) {
     Matcher block = KEY.matcher(text);
     if (!block.find()) {
       throw new IllegalArgumentException(
