@@ -76,7 +76,7 @@ final class Queries {
              @unnest((@string_to_array(tree, marker))[2:]) piece
         WHERE @strpos(tree, marker) > 0
       )
-      SELECT use, HEX(name), 'c', HEX(proname) FROM refs JOIN @pg_proc p ON p.oid::@text = target
+      SELECT use, HEX(name), 'c', HEX(proname) FROM refs JOIN @pg_proc p ON p.oid = target::@oid
       WHERE kind = 'c' AND (p.oid >= 16384 OR provolatile <> 'i')
       UNION ALL
       SELECT source, HEX(name), reached, HEX(relname)
@@ -179,25 +179,27 @@ final class Queries {
                      FILTER (WHERE relpersistence <> 't') AS digest,
                    @array_agg(oid) FILTER (WHERE relpersistence = 't') AS temporary
             FROM @pg_class WHERE relnamespace <> 99
-          ), versions(xmin, relation) AS (
-            SELECT xmin, 0::@oid FROM @pg_proc WHERE oid >= 16384
-            UNION ALL SELECT xmin, 0 FROM @pg_rewrite WHERE oid >= 16384
-            UNION ALL SELECT xmin, 0 FROM @pg_operator WHERE oid >= 16384
-            UNION ALL SELECT xmin, 0 FROM @pg_cast WHERE oid >= 16384
-            UNION ALL SELECT xmin, 0 FROM @pg_type WHERE typtype = 'd' OR typtype = 'e'
-            UNION ALL SELECT xmin, 0 FROM @pg_trigger WHERE NOT tgisinternal
-            UNION ALL SELECT xmin, 0 FROM @pg_event_trigger
-            UNION ALL SELECT xmin, 0 FROM @pg_policy
-            UNION ALL SELECT xmin, 0 FROM @pg_inherits
-            UNION ALL SELECT xmin, 0 FROM @pg_db_role_setting
-            UNION ALL SELECT xmin, 0 FROM @pg_database WHERE datname = @current_database()
-            UNION ALL SELECT xmin, adrelid FROM @pg_attrdef
-            UNION ALL SELECT xmin, conrelid FROM @pg_constraint WHERE contype = 'c' OR contype = 'f'
+          ), replaceable(xmin) AS (
+            SELECT xmin FROM @pg_proc WHERE oid >= 16384
+            UNION ALL SELECT xmin FROM @pg_rewrite WHERE oid >= 16384
+            UNION ALL SELECT xmin FROM @pg_operator WHERE oid >= 16384
+            UNION ALL SELECT xmin FROM @pg_cast WHERE oid >= 16384
+            UNION ALL SELECT xmin FROM @pg_type WHERE typtype = 'd' OR typtype = 'e'
+            UNION ALL SELECT xmin FROM @pg_trigger WHERE NOT tgisinternal
+            UNION ALL SELECT xmin FROM @pg_event_trigger
+            UNION ALL SELECT xmin FROM @pg_policy
+            UNION ALL SELECT xmin FROM @pg_inherits
+            UNION ALL SELECT xmin FROM @pg_db_role_setting
+            UNION ALL SELECT xmin FROM @pg_database WHERE datname = @current_database()
+          ), made_anew(oid, relation) AS (
+            SELECT oid, adrelid FROM @pg_attrdef
+            UNION ALL SELECT oid, conrelid FROM @pg_constraint WHERE contype = 'c' OR contype = 'f'
           )
-          SELECT @concat((SELECT digest FROM relations), ':', @count(*), ':',
-                         @sum(@hashtext(xmin::@text)))
-          FROM versions
-          WHERE NOT relation = ANY (SELECT @unnest(temporary) FROM relations)
+          SELECT @concat_ws(':',
+            (SELECT digest FROM relations),
+            (SELECT @sum(@hashtext(xmin::@text)) FROM replaceable),
+            (SELECT @sum(@hashoid(oid)) FROM made_anew
+             WHERE NOT relation = ANY (SELECT @unnest(temporary) FROM relations)))
           """);
 
   private Queries() {}
