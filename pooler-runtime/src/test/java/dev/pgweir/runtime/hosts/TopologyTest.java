@@ -244,6 +244,27 @@ class TopologyTest {
   }
 
   @Test
+  void ofTwoPrimariesTheOnePromotedLaterIsKeptEvenWhileItIsDown() {
+    try (var promoted = TestPostgres.builder().startStandbyOf(primary)) {
+      Route route = hosts.set("monitor", SUPERUSER).use(entry(null, primary.port(), promoted.port()));
+      Endpoint old = hosts.connect(route);
+
+      promoted.promote();
+      eventually().until(() -> ports(route).equals(List.of(promoted.port())));
+      assertThat(old.down()).isTrue();
+      assertThat(hosts.view(primary.port()).detail()).contains(promoted.port() + " is kept as primary", "promoted later");
+
+      promoted.kill();
+      eventually().until(() -> hosts.view(promoted.port()).health() != Health.UP);
+      eventually().until(() -> route.pick() == null);
+      assertThat(route.whyNone()).contains("promoted later");
+
+      hosts.use(entry(null, primary.port(), standby.port()));
+      assertThat(port(hosts.connect(route))).isEqualTo(primary.port());
+    }
+  }
+
+  @Test
   void startingUpAndTooManyConnectionsAreWaitedOutButARefusedLoginIsNot() {
     Route route = hosts.use(entry(null, primary.port()));
     Endpoint endpoint = hosts.connect(route);
