@@ -27,6 +27,10 @@
     <maven.compiler.release>25</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <fabric8.version>7.9.0</fabric8.version>
+    <!-- For -Pimages. The goal "build" pushes to the registry instead of writing archives. -->
+    <image.goal>buildTar</image.goal>
+    <image.registry>localhost</image.registry>
+    <image.base>eclipse-temurin:25-jre</image.base>
     <postgres.version>18.7.0</postgres.version>
     <!-- Netty returns a future from every write and close, and the engine compares interned values by identity. -->
     <errorprone>-Xplugin:ErrorProne -Xep:FutureReturnValueIgnored:OFF -Xep:ReferenceEquality:OFF -XepExcludedPaths:.*/generated-(test-)?sources/.* -XepOpt:NullAway:OnlyNullMarked=true -XepOpt:NullAway:JSpecifyMode=true</errorprone>
@@ -166,6 +170,24 @@
           <groupId>com.google.cloud.tools</groupId>
           <artifactId>jib-maven-plugin</artifactId>
           <version>3.5.2</version>
+          <configuration>
+            <from>
+              <image>${image.base}</image>
+            </from>
+            <containerizingMode>packaged</containerizingMode>
+            <container>
+              <user>65532:65532</user>
+            </container>
+          </configuration>
+          <executions>
+            <execution>
+              <id>image</id>
+              <phase>package</phase>
+              <goals>
+                <goal>${image.goal}</goal>
+              </goals>
+            </execution>
+          </executions>
         </plugin>
       </plugins>
     </pluginManagement>

@@ -162,4 +162,37 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <profiles>
+    <profile>
+      <id>images</id>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>com.google.cloud.tools</groupId>
+            <artifactId>jib-maven-plugin</artifactId>
+            <configuration>
+              <to>
+                <image>${image.registry}/pgweir:${project.version}</image>
+              </to>
+              <container>
+                <mainClass>dev.pgweir.runtime.cli.Main</mainClass>
+                <jvmFlags>
+                  <jvmFlag>@/app/jvm.options</jvmFlag>
+                </jvmFlags>
+              </container>
+              <extraDirectories>
+                <paths>
+                  <path>
+                    <from>src/dist/lib</from>
+                    <into>/app</into>
+                  </path>
+                </paths>
+              </extraDirectories>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

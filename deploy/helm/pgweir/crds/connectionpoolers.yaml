@@ -1,0 +1,1 @@
+../../../crd/connectionpoolers.yaml
