@@ -172,7 +172,8 @@ final class Scanner {
       findings.effects.set(null, set.local());
     }
     for (String name : set.names()) {
-      if (!(mayBeClause && name.equals("seed"))) {
+      // It may be a column. If not, an inspection finds it, unless it is a custom setting.
+      if (!mayBeClause || name.contains(".") || name.equals("role")) {
         findings.effects.set(name, set.local());
       }
       if (set.toDefault() && source == Source.CLIENT && isKept(name)) {

@@ -143,7 +143,7 @@ class ScriptTest {
         do $$ begin execute format('select set_config(%L, %L, true)', n, v); end $$  --> DYNAMIC
         do $$ begin execute format('update %I set %I = 1', t, c); end $$  --> DYNAMIC
         do $$ begin execute 'update ' || t || ' set ' || c || ' = 1'; end $$  --> DYNAMIC
-        do $$ begin s := 'SET seed = 1'; execute 'UPDATE t ' || s; end $$  --> DYNAMIC
+        do $$ begin s := 'SET seed = 1'; s := ' set name = 2'; execute 'UPDATE t ' || s; end $$  --> DYNAMIC
         do $$ begin raise notice 'set %: done', x; if op = 'set' then execute q; end if; end $$  --> DYNAMIC
         do $$ begin execute 'set ' || n || ' = 1'; end $$  --> DYNAMIC OPAQUE
         do $$ begin execute 'update t set a = 1'; execute format('set %I = 1', n); end $$  --> DYNAMIC OPAQUE
