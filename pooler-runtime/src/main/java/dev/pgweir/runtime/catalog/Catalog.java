@@ -92,6 +92,7 @@ public final class Catalog {
     Graph.forEachUse(
         script.mentions(),
         (use, name) -> found.add(Mentions.isGarbled(name) ? ofNonAsciiNames : named(use, name)));
+    script.mentions().definedCalls().forEach(name -> found.add(named(Use.CALL, name).settingsAnd()));
     if (!script.mentions().certainCalls().stream().allMatch(this::isCallable)) {
       found.add(Builtins.DYNAMIC_SQL); // A routine that is newer than this look at the catalog.
     }

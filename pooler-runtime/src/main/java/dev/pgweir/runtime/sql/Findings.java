@@ -15,6 +15,7 @@ final class Findings {
   final Set<String> names = new HashSet<>();
   final Set<String> calls = new HashSet<>();
   final Set<String> certainCalls = new HashSet<>();
+  final Set<String> definedCalls = new HashSet<>();
   int statementCount;
   boolean modifiesRows;
   boolean definesObjects;
@@ -53,6 +54,7 @@ final class Findings {
             unmodifiableSet(names),
             unmodifiableSet(calls),
             unmodifiableSet(certainCalls),
+unmodifiableSet(definedCalls),
             modifiesRows,
             definesObjects);
     return new Script(

@@ -8,6 +8,7 @@ import java.util.Set;
  * @param names every identifier, keyword and operator in statements that evaluate something
  * @param calls those that may be calls of a routine
  * @param certainCalls those that can only be a call, a keyword or a type
+ * @param definedCalls the calls in code that the text only defines
  * @param modifiesRows whether the text inserts, updates or deletes, and so may fire triggers
  * @param definesObjects whether it may fire event triggers
  */
@@ -15,6 +16,7 @@ public record Mentions(
     Set<String> names,
     Set<String> calls,
     Set<String> certainCalls,
+    Set<String> definedCalls,
     boolean modifiesRows,
     boolean definesObjects) {
 

@@ -310,14 +310,35 @@ final class Scanner {
       // Any object is temporary if pg_temp leads the search path, or if it is a view of one that is.
       findings.effects.add(Effect.HOLDS);
     }
-    // The catalog never learns of a temporary table's defaults, so they count as run here.
-    if (filled || temporary) {
-      Tokens statement = head.upTo(at);
-      while (!statement.atEnd()) {
-        new Expressions(statement, source, findings, quoted, false).scan();
-        if (statement.is(';')) {
-          statement.advance();
-        }
+    if (filled) {
+      evaluateAll(head.upTo(at), findings, quoted);
+    } else {
+      noteSettingsOfDefinition(head, kind.isAny("function", "procedure"));
+    }
+  }
+
+  /**
+   * The catalog never shows code that is temporary, or that is defined, run and dropped in one
+   * transaction. An inspection finds all that such code leaves, but for its custom settings.
+   */
+  private void noteSettingsOfDefinition(Tokens head, boolean hasSource) {
+    var defined = new Findings();
+    evaluateAll(head.upTo(at), defined, new QuotedSql(defined, nesting));
+    for (Tokens part = head.upTo(at); hasSource && !part.atEnd(); part.advance()) {
+      if (part.is("as") && part.next().isString()) {
+        scanNested(part.next().value(), at.standardStrings(), Source.ROUTINE, defined, nesting + 1);
+      }
+    }
+    findings.effects.add(defined.effects.build().settingsAnd());
+    findings.definedCalls.addAll(defined.calls);
+    findings.dependsOnLiterals |= hasSource || defined.dependsOnLiterals;
+  }
+
+  private void evaluateAll(Tokens statements, Findings into, QuotedSql strings) {
+    while (!statements.atEnd()) {
+      new Expressions(statements, source, into, strings, false).scan();
+      if (statements.is(';')) {
+        statements.advance();
       }
     }
   }

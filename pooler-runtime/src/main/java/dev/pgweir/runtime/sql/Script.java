@@ -6,8 +6,8 @@ import java.util.List;
 /**
  * What can be told about a text of any number of statements without looking at the catalog.
  *
- * @param effects those of the text itself, its built-in functions and its DO bodies, but not of the
- *     body of a PREPARE or CREATE FUNCTION
+ * @param effects those of the text itself, its built-in functions and its DO bodies, but not of a
+ *     PREPARE's body; of code that it defines, only the settings count
  * @param quotedEffects what its string constants do if a routine that it calls runs them as SQL
  * @param statementCount how many statements are not empty
  * @param mayCopyIn whether it has a COPY FROM STDIN

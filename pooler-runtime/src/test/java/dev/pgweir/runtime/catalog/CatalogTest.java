@@ -168,6 +168,7 @@ class CatalogTest {
         select compiled()  --> write =app.é
         update settings set setting = '1'  --> write HOLDS
         table statements  --> write LISTS_PREPARED
+        create temp table x (a text default middle(1)) on commit drop  --> write HOLDS =app.deep
         drop function innermost()  --> write DDL HOLDS RELEASES
         """);
     assertThat(Described.of(load(owner).everything()))

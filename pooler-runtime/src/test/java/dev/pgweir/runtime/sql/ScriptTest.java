@@ -108,7 +108,7 @@ class ScriptTest {
         select pg_create_logical_replication_slot('s', 'p', false)  --> write
         select nextval('s'), lastval()  --> write ADVANCES_SEQUENCE READS_SEQUENCE
         table pg_prepared_statements  --> write LISTS_PREPARED
-        create function f() returns void as $$ load 'x' $$ language sql  --> write DDL HOLDS
+        create function f() returns void as $$ load 'x'; set a.b = 1 $$ language sql  --> write DDL HOLDS =a.b
         create view v as select setseed(0); grant execute on function setseed(float8) to r  --> write DDL HOLDS
         create table t as select setseed(0)  --> write DDL HOLDS PERMANENT
         prepare p as select setseed(0)  --> write
