@@ -1,0 +1,298 @@
+package dev.pgweir.runtime.session;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import dev.pgweir.runtime.catalog.Catalog;
+import dev.pgweir.runtime.pool.PooledServer;
+import dev.pgweir.runtime.server.Request;
+import dev.pgweir.runtime.sql.Command;
+import dev.pgweir.runtime.sql.Effect;
+import dev.pgweir.runtime.sql.Script;
+import dev.pgweir.runtime.state.Analysis;
+import dev.pgweir.runtime.state.Parameters;
+import dev.pgweir.runtime.state.Prepared;
+import dev.pgweir.runtime.state.Residue;
+import dev.pgweir.runtime.state.ServerStatements.Held;
+import dev.pgweir.runtime.state.SettingsSql;
+import dev.pgweir.runtime.state.SqlText;
+import dev.pgweir.runtime.state.Statement;
+import dev.pgweir.runtime.wire.Backend;
+import dev.pgweir.runtime.wire.Frames;
+import dev.pgweir.runtime.wire.Frontend;
+import dev.pgweir.runtime.wire.PgError;
+import io.netty.buffer.ByteBuf;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Follows the SQL commands that act on what the pooler keeps for a client: PREPARE, EXECUTE,
+ * DEALLOCATE, DISCARD and RESET.
+ *
+ * <p>The commands go to the server as they are, once the names in them stand there as the client
+ * expects. A RESET is followed by the client's startup value, which the server does not know.
+ */
+final class SqlCommands {
+  private final ClientSession session;
+
+  SqlCommands(ClientSession session) {
+    this.session = session;
+  }
+
+  /**
+   * Readies the server for a text, and returns false if the caller must wait.
+   *
+   * @param toRun false if the text is only being parsed
+   */
+  boolean makeReady(Analysis analysis, boolean toRun) {
+    NamedStatements named = session.named;
+    if (!named.known()) {
+      return false;
+    }
+    Script script = analysis.script();
+    boolean ready = !toRun || !script.effects().has(Effect.LISTS_PREPARED) || named.showOnlyOwn();
+    for (Command command : script.commands()) {
+      switch (command) {
+        case Command.Execute execute -> {
+          Prepared prepared = named.statements().get(SqlText.bytesOf(execute.name()));
+          if (prepared == null) {
+            named.vacate(SqlText.bytesOf(execute.name()));
+          } else {
+            ready &= named.putUnderOwnName(prepared);
+          }
+        }
+        case Command.Prepare prepare when toRun -> {
+          PgError refusal = named.refusal(statementOf(prepare));
+          if (refusal != null) {
+            return named.fail(refusal);
+          }
+          named.mirror(SqlText.bytesOf(prepare.name()));
+        }
+        case Command.Deallocate deallocate when toRun -> named.mirror(SqlText.bytesOf(deallocate.name()));
+        default -> {}
+      }
+    }
+    return ready || session.requests.awaitInjected();
+  }
+
+  /** Sends a simple Query. */
+  boolean query(Analysis analysis, Message message) {
+    PooledServer server = session.lease.held();
+    Script script = analysis.script();
+    var outcome = new Outcome(script);
+    begin(script, server);
+    var restores = new ArrayList<Command>();
+    for (Command command : script.commands()) {
+      if (!restoreAfter(command).isEmpty()) {
+        restores.add(command);
+      }
+    }
+    if (restores.isEmpty()) {
+      return session.requests.forward(Request.QUERY, outcome);
+    }
+    ByteBuf out = server.out().buffer();
+    if (restores.getFirst() instanceof Command.DiscardAll discard && script.statementCount() == 1) {
+      // It cannot share a Query, so a second one follows, and gives the only ReadyForQuery.
+      outcome.last = false;
+      out.writeBytes(message.in, message.start, (int) message.size);
+      server.ledger().expect(Request.QUERY, outcome);
+      Frontend.query(out, String.join(";", restoreAfter(discard)));
+      server.ledger().expect(Request.QUERY, new OnlyReady());
+    } else {
+      int mark = Frames.begin(out, 'Q');
+      int copied = 0;
+      for (Command command : restores) {
+        List<String> statements = restoreAfter(command);
+        String added = ";" + String.join(";", statements);
+        out.writeBytes(message.in, message.body() + copied, command.end() - copied);
+        out.writeCharSequence(added, US_ASCII);
+        outcome.insertions.put(command.index(), new Insertion(statements.size(), command.end(), added.length()));
+        copied = command.end();
+      }
+      out.writeBytes(message.in, message.body() + copied, message.end() - message.body() - copied);
+      Frames.end(out, mark);
+      server.ledger().expect(Request.QUERY, outcome);
+    }
+    session.lease.use();
+    return session.requests.drop();
+  }
+
+  /** Sends the Execute of a portal. */
+  boolean execute(Analysis analysis, Message message, PooledServer server) {
+    Script script = analysis.script();
+    begin(script, server);
+    server.out().relay(message.in, message.start, (int) message.size);
+    server.ledger().expect(Request.EXECUTE, new Outcome(script));
+    for (Command command : script.commands()) {
+      var statements = new ArrayList<>(restoreAfter(command));
+      if (command instanceof Command.DiscardAll && !statements.isEmpty()) {
+        // It commits at once, so no later error of the pipeline may undo what follows it.
+        statements.addFirst("BEGIN");
+        statements.add("COMMIT");
+      }
+      var restored = new Relay.ErrorsOnly(session);
+      statements.forEach(sql -> server.execute(NamedStatements.INTERNAL, sql, restored));
+    }
+    session.lease.use();
+    return session.requests.drop();
+  }
+
+  private void begin(Script script, PooledServer server) {
+    Residue residue = server.residue();
+    Catalog catalog = session.pool().catalog().current(session.now);
+    if (script.mayCopyIn()) {
+      session.requests.copy.expect();
+    }
+    boolean executes = script.commands().stream().anyMatch(Command.Execute.class::isInstance);
+    for (Command command : script.commands()) {
+      switch (command) {
+        case Command.Execute execute -> {
+          Prepared prepared = session.named.statements().get(SqlText.bytesOf(execute.name()));
+          if (prepared != null) {
+            residue.ran(prepared.statement().analysis(), catalog);
+          }
+        }
+        case Command.Prepare prepare -> {
+          session.requests.barrier();
+          if (executes) {
+            residue.ran(new Analysis(prepare.body()), catalog);
+          }
+        }
+        case Command.Deallocate _, Command.DeallocateAll _ -> session.requests.barrier();
+        case Command.DiscardAll _ -> {
+          session.requests.barrier();
+          touchChangedSettings(server);
+        }
+        case Command.ResetAll _ -> touchChangedSettings(server);
+        case Command.Reset _ -> {}
+      }
+    }
+  }
+
+  private void touchChangedSettings(PooledServer server) {
+    SettingsSql.differences(server.settings(), session.state.startup).forEach(server.residue()::touch);
+  }
+
+  private List<String> restoreAfter(Command command) {
+    Parameters startup = session.state.startup;
+    return switch (command) {
+      case Command.Reset reset -> SettingsSql.restore(List.of(reset.name()), startup, reset.local());
+      case Command.ResetAll _ -> SettingsSql.restoreAll(startup, false);
+      case Command.DiscardAll _ -> SettingsSql.restoreAll(startup, true);
+      default -> List.of();
+    };
+  }
+
+  private static Statement statementOf(Command.Prepare prepare) {
+    return Statement.ofPrepare(prepare.text(), new Analysis(prepare.body()));
+  }
+
+  private void apply(Command command) {
+    PooledServer server = session.lease.held();
+    NamedStatements named = session.named;
+    switch (command) {
+      case Command.Prepare prepare -> {
+        String name = SqlText.bytesOf(prepare.name());
+        Prepared prepared = named.create(name, statementOf(prepare), true);
+        named.statements().put(name, prepared);
+        server.statements().put(name, Held.named(name, prepared, named.dialect()));
+      }
+      case Command.Deallocate deallocate -> {
+        named.statements().put(SqlText.bytesOf(deallocate.name()), null);
+        server.statements().put(SqlText.bytesOf(deallocate.name()), null);
+      }
+      case Command.DeallocateAll _, Command.DiscardAll _ -> {
+        named.statements().clear();
+        server.statements().clear();
+        if (command instanceof Command.DiscardAll) {
+          server.residue().discarded(session.pool().catalog().latest());
+        }
+      }
+      default -> {}
+    }
+  }
+
+  /** Statements that the pooler put into a Query, at {@code offset} of the client's text. */
+  private record Insertion(int statements, int offset, int length) {}
+
+  /** Applies each command once its CommandComplete shows that it has run. */
+  private final class Outcome extends Relay {
+    private final Script script;
+    private final Map<Integer, Insertion> insertions = new HashMap<>();
+    private int statement;
+    private int nextCommand;
+    private int hidden;
+    private boolean last = true;
+
+    Outcome(Script script) {
+      super(SqlCommands.this.session);
+      this.script = script;
+    }
+
+    @Override
+    public void relay(ByteBuf in, int index, int length) {
+      if (hidden == 0) {
+        super.relay(in, index, length);
+      }
+    }
+
+    @Override
+    public boolean wants(byte type) {
+      return type == 'C' || super.wants(type);
+    }
+
+    @Override
+    public void frame(byte type, ByteBuf in, int index, int length) {
+      super.frame(type, in, index, length);
+      if (type != 'C') {
+        return;
+      }
+      if (hidden > 0) {
+        hidden--;
+        return;
+      }
+      List<Command> commands = script.commands();
+      while (nextCommand < commands.size() && commands.get(nextCommand).index() == statement) {
+        apply(commands.get(nextCommand++));
+      }
+      Insertion insertion = insertions.get(statement++);
+      hidden = insertion == null ? 0 : insertion.statements;
+    }
+
+    @Override
+    public void failed(PgError error, ByteBuf in, int index, int length) {
+      hidden = 0;
+      String position = error.fields().get('P');
+      if (position == null || insertions.isEmpty()) {
+        super.failed(error, in, index, length);
+        return;
+      }
+      int at = Integer.parseInt(position);
+      for (Command command : script.commands()) {
+        Insertion insertion = insertions.get(command.index());
+        if (insertion != null && at > Math.max(insertion.offset, insertion.length)) {
+          at -= insertion.length;
+        }
+      }
+      session.lease.held().residue().failed();
+      Backend.error(session.out().buffer(), error.with('P', Integer.toString(at)));
+    }
+
+    @Override
+    public void completed(Request request) {
+      if (last) {
+        super.completed(request);
+      }
+    }
+  }
+
+  private final class OnlyReady extends Relay.ErrorsOnly {
+    OnlyReady() {
+      super(SqlCommands.this.session);
+    }
+
+    @Override
+    public void failed(PgError error, ByteBuf in, int index, int length) {}
+  }
+}
