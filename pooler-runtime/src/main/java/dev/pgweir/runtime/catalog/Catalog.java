@@ -44,10 +44,9 @@ public final class Catalog {
             .toArray();
     List<List<@Nullable String>> routines = results.get(2);
     var graph = new Graph();
-    results.get(3).forEach(row -> addEdge(graph, row));
-    results.get(4).forEach(row -> addEdge(graph, row));
-    routines.forEach(row -> graph.node(Use.CALL, text(row, 1)));
-    routines.forEach(row -> addRoutine(graph, row));
+    addEdges(graph, results.get(3));
+    addEdges(graph, results.get(4));
+    addRoutines(graph, routines);
     effects = graph.close();
 
     for (List<@Nullable String> row : routines) {
@@ -126,23 +125,28 @@ public final class Catalog {
   }
 
   /** Besides a use, an edge may end in "x", a side effect, or "s", a tree that calls set_config. */
-  private static void addEdge(Graph graph, List<@Nullable String> row) {
-    Graph.Node from = graph.node(Use.of(column(row, 0)), text(row, 1));
-    String reached = column(row, 2);
-    switch (reached) {
-      case "x" -> graph.give(from, WRITES);
-      case "s" -> graph.give(from, SetConfigCalls.effectsIn(text(row, 3)));
-      default -> graph.link(from, graph.node(Use.of(reached), text(row, 3)));
+  private static void addEdges(Graph graph, List<List<@Nullable String>> edges) {
+    for (List<@Nullable String> row : edges) {
+      Graph.Node from = graph.node(Use.of(column(row, 0)), text(row, 1));
+      String reached = column(row, 2);
+      switch (reached) {
+        case "x" -> graph.give(from, WRITES);
+        case "s" -> graph.give(from, SetConfigCalls.effectsIn(text(row, 3)));
+        default -> graph.link(from, graph.node(Use.of(reached), text(row, 3)));
+      }
     }
   }
 
-  private static void addRoutine(Graph graph, List<@Nullable String> row) {
-    Graph.Node routine = graph.node(Use.CALL, text(row, 1));
-    if (column(row, 2).equals("v")) {
-      graph.give(routine, WRITES);
+  private static void addRoutines(Graph graph, List<List<@Nullable String>> routines) {
+    for (List<@Nullable String> row : routines) {
+      graph.give(
+          graph.node(Use.CALL, text(row, 1)), column(row, 2).equals("v") ? WRITES : Effects.NONE);
     }
-    if (row.get(4) != null) {
-      graph.addBody(routine, Script.ofRoutine(text(row, 3), text(row, 4)));
+    for (List<@Nullable String> row : routines) {
+      if (row.get(4) != null) {
+        Script body = Script.ofRoutine(text(row, 3), text(row, 4));
+        graph.addBody(graph.node(Use.CALL, text(row, 1)), body);
+      }
     }
   }
 

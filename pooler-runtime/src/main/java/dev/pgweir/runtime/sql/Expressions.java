@@ -13,6 +13,9 @@ final class Expressions {
   /** In PL/pgSQL, a new statement starts after these. */
   private static final Set<String> BEFORE_STATEMENT = Set.of("begin", "then", "else", "loop");
 
+  /** After one of these, UPDATE belongs to a locking clause or a foreign key. */
+  private static final Set<String> BEFORE_UPDATE_CLAUSE = Set.of("for", "key", "on");
+
   private final Tokens at;
   private final Source source;
   private final Findings findings;
@@ -97,8 +100,7 @@ final class Expressions {
     switch (word) {
       case "insert", "merge" -> noteModificationIf(at.next().is("into"));
       case "delete" -> noteModificationIf(at.next().is("from"));
-      case "update" ->
-          noteModificationIf(!previousWord.equals("for") && !previousWord.equals("key"));
+      case "update" -> noteModificationIf(!BEFORE_UPDATE_CLAUSE.contains(previousWord));
       case "for" -> {
         if (at.next().isAny("update", "share", "no", "key")) {
           findings.effects.add(Effect.WRITES);
