@@ -20,7 +20,8 @@ import io.fabric8.kubernetes.model.annotation.Version;
 @Group("pgweir.dev")
 @Version("v1alpha1")
 @ShortNames("pooler")
-@JsonClassDescription("A set of PostgreSQL connection pooler pods that act as one, behind a Service.")
+@JsonClassDescription(
+    "A set of PostgreSQL connection pooler pods that act as one, behind a Service.")
 @SchemaSwap(
     originalType = ConnectionPooler.class,
     fieldName = "spec",
@@ -55,7 +56,9 @@ import io.fabric8.kubernetes.model.annotation.Version;
     type = AdditionalPrinterColumn.Type.DATE)
 public final class ConnectionPooler extends CustomResource<ObjectNode, ConnectionPoolerStatus>
     implements Namespaced {
-  /** The label, with the value "true", that lets a ConnectionPooler in its namespace use a Secret. */
+  /**
+   * The label, with the value "true", that lets a ConnectionPooler in its namespace use a Secret.
+   */
   public static final String SECRET_LABEL = "pgweir.dev/pooler-secret";
 
   private static final long serialVersionUID = 1;

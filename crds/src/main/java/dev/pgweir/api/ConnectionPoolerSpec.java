@@ -98,11 +98,9 @@ public record ConnectionPoolerSpec(
         .map(Host::host)
         .filter(host -> !host.matches("[\\w.-]*|[0-9a-fA-F.]*:[0-9a-fA-F.]*:[0-9a-fA-F:.]*"))
         .distinct()
-        .forEach(
-            host ->
-                problems.add(
-                    "host \"%s\" must be one DNS name or IP address, without a port"
-                        .formatted(host)));
+        .forEach(host ->
+            problems.add(
+                "host \"%s\" must be one DNS name or IP address, without a port".formatted(host)));
     return problems;
   }
 }

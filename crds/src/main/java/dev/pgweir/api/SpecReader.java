@@ -61,7 +61,8 @@ final class SpecReader {
     var path = new StringBuilder("spec");
     if (e instanceof JsonMappingException mapping) {
       for (JsonMappingException.Reference step : mapping.getPath()) {
-        path.append(step.getFieldName() == null ? "[" + step.getIndex() + "]" : "." + step.getFieldName());
+        path.append(
+            step.getFieldName() == null ? "[" + step.getIndex() + "]" : "." + step.getFieldName());
       }
     }
     return path.toString();
@@ -71,7 +72,9 @@ final class SpecReader {
     if (type instanceof ParameterizedType collection) {
       Type[] arguments = collection.getActualTypeArguments();
       node.forEach(element -> gather(element, arguments[arguments.length - 1]));
-    } else if (type instanceof Class<?> owner && owner.isRecord() && node instanceof ObjectNode object) {
+    } else if (type instanceof Class<?> owner
+        && owner.isRecord()
+        && node instanceof ObjectNode object) {
       for (RecordComponent component : owner.getRecordComponents()) {
         if (component.getAccessor().isAnnotationPresent(JsonUnwrapped.class)) {
           ObjectNode own = object.objectNode();

@@ -14,7 +14,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class ConnectionPoolerTest {
   private static ConnectionPoolerSpec read(String spec) {
-    String manifest = "apiVersion: pgweir.dev/v1alpha1\nkind: ConnectionPooler\nspec:\n" + spec.indent(2);
+    String manifest =
+        "apiVersion: pgweir.dev/v1alpha1\nkind: ConnectionPooler\nspec:\n" + spec.indent(2);
     return new KubernetesSerialization().unmarshal(manifest, ConnectionPooler.class).readSpec();
   }
 

@@ -86,13 +86,12 @@ class CrdTest {
 
   @Test
   void everyFieldOfOursIsTypedAndDescribed() {
-    FIELDS.forEach(
-        (path, field) -> {
-          assertThat(field.getXKubernetesPreserveUnknownFields()).as(path).isNull();
-          if (!path.matches("spec|.*\\[]|spec\\.(pods\\.\\w+|networkPolicy\\.clients)[.\\[].*")) {
-            assertThat(field.getDescription()).as(path).isNotBlank();
-          }
-        });
+    FIELDS.forEach((path, field) -> {
+      assertThat(field.getXKubernetesPreserveUnknownFields()).as(path).isNull();
+      if (!path.matches("spec|.*\\[]|spec\\.(pods\\.\\w+|networkPolicy\\.clients)[.\\[].*")) {
+        assertThat(field.getDescription()).as(path).isNotBlank();
+      }
+    });
     assertThat(FIELDS).containsKeys("spec.auth.authType", "spec.databases[].poolSize");
   }
 }

@@ -24,7 +24,8 @@ public final class Main {
     try {
       operator.start();
     } catch (RuntimeException e) {
-      LoggerFactory.getLogger(Main.class).error("Cannot start. Are the CRD and the RBAC rules installed?", e);
+      LoggerFactory.getLogger(Main.class)
+          .error("Cannot start. Are the CRD and the RBAC rules installed?", e);
       System.exit(1);
     }
     Thread.currentThread().join();

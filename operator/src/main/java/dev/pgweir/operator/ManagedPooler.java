@@ -108,11 +108,15 @@ final class ManagedPooler {
   }
 
   private void converge(
-      @Nullable ConnectionPoolerSpec spec, DesiredObjects objects, Revisions history, Certificates keys) {
+      @Nullable ConnectionPoolerSpec spec,
+      DesiredObjects objects,
+      Revisions history,
+      Certificates keys) {
     List<PodFacts> running = PodFacts.of(names, watches.pods(names));
     pods.poll(running, keys, spec != null ? spec.replicas() : replicasOf(history.good()));
     if (spec != null) {
-      attempt(() -> offer(DesiredConfig.of(spec, watches.userSecrets(names.namespace()), keys), history));
+      attempt(() ->
+          offer(DesiredConfig.of(spec, watches.userSecrets(names.namespace()), keys), history));
     }
     PoolerConfig good = history.good();
     if (good == null || pods.awaitsVerdict(history.newest())) {
@@ -120,16 +124,17 @@ final class ManagedPooler {
     }
     // Scaling goes on while a Secret is missing, and control certificates are still renewed.
     int replicas = spec != null ? spec.replicas() : replicasOf(good);
-    PoolerConfig kept = history.amend(DesiredConfig.kept(good, replicas, keys), pods.newestRevision(), Instant.now());
+    PoolerConfig kept =
+        history.amend(
+            DesiredConfig.kept(good, replicas, keys), pods.newestRevision(), Instant.now());
     // What the first push took back from one pod, this one can give to another.
     pods.push(kept, replicas);
-    attempt(
-        () -> {
-          owned.ensure(objects.configSecret(kept));
-          if (spec != null) {
-            ensureWorkload(spec, objects, keys);
-          }
-        });
+    attempt(() -> {
+      owned.ensure(objects.configSecret(kept));
+      if (spec != null) {
+        ensureWorkload(spec, objects, keys);
+      }
+    });
   }
 
   /** Pushes before storing, so that a pod never boots from what running pods have refused. */
@@ -142,17 +147,23 @@ final class ManagedPooler {
       refusal.ifPresent(reason -> history.refused(reason, now));
     }
     if (refusal.isPresent()) {
-      throw new Problem("ConfigRefused", "The pods keep their last good configuration, as they refused this one: " + refusal.get());
+      throw new Problem(
+          "ConfigRefused",
+          "The pods keep their last good configuration, as they refused this one: "
+              + refusal.get());
     }
     // Pods that are all silent for a moment have not vouched for anything yet.
-    if (history.good() != null && !config.equals(history.good()) && pods.awaitsVerdict(config.revision())) {
+    if (history.good() != null
+        && !config.equals(history.good())
+        && pods.awaitsVerdict(config.revision())) {
       unsettled = true;
     } else {
       history.accepted(config);
     }
   }
 
-  private void ensureWorkload(ConnectionPoolerSpec spec, DesiredObjects objects, Certificates keys) {
+  private void ensureWorkload(
+      ConnectionPoolerSpec spec, DesiredObjects objects, Certificates keys) {
     owned.ensure(objects.service(spec.service()));
     if (spec.networkPolicy().enabled()) {
       owned.ensure(objects.networkPolicy(spec.networkPolicy(), settings.namespace()));
@@ -188,7 +199,8 @@ final class ManagedPooler {
       config = json == null ? null : SettingsModule.mapper().readValue(json, PoolerConfig.class);
     } catch (JsonProcessingException e) {
       // The exception would quote the content.
-      LOG.warn("{}/{} cannot be read and will be replaced", names.namespace(), names.configSecret());
+      LOG.warn(
+          "{}/{} cannot be read and will be replaced", names.namespace(), names.configSecret());
     }
     revisions = new Revisions(config);
   }
@@ -199,15 +211,20 @@ final class ManagedPooler {
 
   private void renewCertificates(DesiredObjects objects) {
     Certificates fresh =
-        Certificates.fresh(certificates, names.serviceDnsNames(), settings.certificateLifetime(), Instant.now());
+        Certificates.fresh(
+            certificates, names.serviceDnsNames(), settings.certificateLifetime(), Instant.now());
     owned.ensure(objects.caSecret(fresh));
     certificates = fresh;
   }
 
   private String deploymentFailure() {
-    return watches.cached(Deployment.class, names.namespace(), names.name()).map(Deployment::getStatus).stream()
+    return watches
+        .cached(Deployment.class, names.namespace(), names.name())
+        .map(Deployment::getStatus)
+        .stream()
         .flatMap(deployment -> deployment.getConditions().stream())
-        .filter(condition -> condition.getType().equals("ReplicaFailure") && condition.getStatus().equals("True"))
+        .filter(condition ->
+            condition.getType().equals("ReplicaFailure") && condition.getStatus().equals("True"))
         .map(DeploymentCondition::getMessage)
         .findAny()
         .orElse("");
@@ -227,10 +244,13 @@ final class ManagedPooler {
         unsettled = true;
         return;
       }
-      String cause = e.getStatus() != null ? e.getStatus().getMessage() : String.valueOf(e.getCause());
+      String cause =
+          e.getStatus() != null ? e.getStatus().getMessage() : String.valueOf(e.getCause());
       LOG.warn("{}/{}: {}", names.namespace(), names.name(), cause);
       metrics.failed();
-      problem = requireNonNullElse(problem, new Problem("ApiRefused", "The API server refused a request: " + cause));
+      problem =
+          requireNonNullElse(
+              problem, new Problem("ApiRefused", "The API server refused a request: " + cause));
     }
   }
 }

@@ -47,16 +47,15 @@ final class OperatorMetrics {
         .name("pgweir_operator_condition")
         .help("1 while a ConnectionPooler's condition is true, 0 while false, absent while unknown")
         .labelNames("pooler_namespace", "pooler", "condition")
-        .callback(
-            series ->
-                findings.forEach(
-                    (names, conditions) -> {
-                      for (Finding finding : conditions) {
-                        if (finding.holds() != null) {
-                          series.call(finding.holds() ? 1 : 0, names.namespace(), names.name(), finding.type());
-                        }
-                      }
-                    }))
+        .callback(series ->
+            findings.forEach((names, conditions) -> {
+              for (Finding finding : conditions) {
+                if (finding.holds() != null) {
+                  series.call(
+                      finding.holds() ? 1 : 0, names.namespace(), names.name(), finding.type());
+                }
+              }
+            }))
         .register(registry);
   }
 

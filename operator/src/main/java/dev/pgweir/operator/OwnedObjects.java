@@ -40,7 +40,8 @@ final class OwnedObjects {
   private final String ownerUid;
   private final Map<String, Written> written = new HashMap<>();
 
-  OwnedObjects(KubernetesClient client, Watches watches, OperatorMetrics metrics, ConnectionPooler owner) {
+  OwnedObjects(
+      KubernetesClient client, Watches watches, OperatorMetrics metrics, ConnectionPooler owner) {
     this.client = client;
     this.watches = watches;
     this.metrics = metrics;
@@ -57,7 +58,9 @@ final class OwnedObjects {
     Optional<R> found =
         watches
             .cached(type, namespace, name)
-            .or(() -> Optional.ofNullable(client.resources(type).inNamespace(namespace).withName(name).get()));
+            .or(() ->
+                Optional.ofNullable(
+                    client.resources(type).inNamespace(namespace).withName(name).get()));
     if (found.isPresent() && !found.get().hasOwnerReferenceFor(ownerUid)) {
       throw new Problem(
           "NameTaken",
@@ -85,7 +88,9 @@ final class OwnedObjects {
     wanted.getMetadata().getAnnotations().put(OWN_KEYS, String.join(" ", keys));
     metrics.wrote(wanted.getKind());
     HasMetadata answer =
-        actual == null ? client.resource(wanted).create() : client.resource(over(actual, wanted)).update();
+        actual == null
+            ? client.resource(wanted).create()
+            : client.resource(over(actual, wanted)).update();
     written.put(key, new Written(wish, digest(answer, own), version(answer)));
   }
 
@@ -93,11 +98,10 @@ final class OwnedObjects {
     watches
         .cached(type, namespace, name)
         .filter(object -> object.hasOwnerReferenceFor(ownerUid) && !object.isMarkedForDeletion())
-        .ifPresent(
-            object -> {
-              metrics.wrote(object.getKind());
-              client.resource(object).delete();
-            });
+        .ifPresent(object -> {
+          metrics.wrote(object.getKind());
+          client.resource(object).delete();
+        });
   }
 
   /** The wanted object, with what others may rightly have added to the actual one. */
@@ -113,7 +117,8 @@ final class OwnedObjects {
     merged.getAnnotations().putAll(wanted.getMetadata().getAnnotations());
     wanted.setMetadata(merged);
     if (actual instanceof Deployment was && wanted instanceof Deployment next) {
-      String restarted = was.getSpec().getTemplate().getMetadata().getAnnotations().get(RESTARTED_AT);
+      String restarted =
+          was.getSpec().getTemplate().getMetadata().getAnnotations().get(RESTARTED_AT);
       if (restarted != null) {
         next.getSpec().getTemplate().getMetadata().getAnnotations().put(RESTARTED_AT, restarted);
       }
@@ -131,8 +136,12 @@ final class OwnedObjects {
     ObjectNode content = client.getKubernetesSerialization().convertValue(object, ObjectNode.class);
     var text = new StringBuilder(content.remove(List.of("metadata", "status")).toString());
     ObjectMeta metadata = object.getMetadata();
-    own.getLabels().keySet().forEach(key -> text.append("\0" + key + "=" + metadata.getLabels().get(key)));
-    own.getAnnotations().keySet().forEach(key -> text.append("\1" + key + "=" + metadata.getAnnotations().get(key)));
+    own.getLabels()
+        .keySet()
+        .forEach(key -> text.append("\0" + key + "=" + metadata.getLabels().get(key)));
+    own.getAnnotations()
+        .keySet()
+        .forEach(key -> text.append("\1" + key + "=" + metadata.getAnnotations().get(key)));
     return UUID.nameUUIDFromBytes(text.toString().getBytes(UTF_8));
   }
 

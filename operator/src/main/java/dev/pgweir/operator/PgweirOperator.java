@@ -44,16 +44,17 @@ public final class PgweirOperator implements AutoCloseable {
             .withKubernetesSerialization(new KubernetesSerialization(mapper, true))
             .build();
     operator =
-        new Operator(
-            options -> {
-              options.withKubernetesClient(client).withExecutorService(Executors.newFixedThreadPool(16, Thread.ofVirtual().factory()));
-              if (settings.leaderElection()) {
-                options.withLeaderElectionConfiguration(
-                    LeaderElectionConfigurationBuilder.aLeaderElectionConfiguration(Names.MANAGER)
-                        .withLeaseNamespace(settings.namespace())
-                        .build());
-              }
-            });
+        new Operator(options -> {
+          options
+              .withKubernetesClient(client)
+              .withExecutorService(Executors.newFixedThreadPool(16, Thread.ofVirtual().factory()));
+          if (settings.leaderElection()) {
+            options.withLeaderElectionConfiguration(
+                LeaderElectionConfigurationBuilder.aLeaderElectionConfiguration(Names.MANAGER)
+                    .withLeaseNamespace(settings.namespace())
+                    .build());
+          }
+        });
     operator.register(
         new PoolerReconciler(settings, threads, metrics),
         options -> {
@@ -82,11 +83,15 @@ public final class PgweirOperator implements AutoCloseable {
   /** A watch that has stopped for good needs a restart. One that waits to lead has none yet. */
   private boolean isHealthy() {
     return !metrics.hasReconciled()
-        || operator.getRuntimeInfo().unhealthyInformerWrappingEventSourceHealthIndicator().values().stream()
+        || operator
+            .getRuntimeInfo()
+            .unhealthyInformerWrappingEventSourceHealthIndicator()
+            .values()
+            .stream()
             .flatMap(sources -> sources.values().stream())
             .<InformerWrappingEventSourceHealthIndicator<?>>map(source -> source)
-.flatMap(source -> source.informerHealthIndicators().values().stream())
-.allMatch(InformerHealthIndicator::isRunning);
+            .flatMap(source -> source.informerHealthIndicators().values().stream())
+            .allMatch(InformerHealthIndicator::isRunning);
   }
 
   private static void probe(HttpExchange exchange, boolean good) throws IOException {

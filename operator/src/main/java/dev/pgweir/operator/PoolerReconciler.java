@@ -33,13 +33,15 @@ final class PoolerReconciler implements Reconciler<ConnectionPooler> {
   }
 
   @Override
-  public List<EventSource<?, ConnectionPooler>> prepareEventSources(EventSourceContext<ConnectionPooler> context) {
+  public List<EventSource<?, ConnectionPooler>> prepareEventSources(
+      EventSourceContext<ConnectionPooler> context) {
     watches = new Watches(context);
     return watches.sources();
   }
 
   @Override
-  public UpdateControl<ConnectionPooler> reconcile(ConnectionPooler resource, Context<ConnectionPooler> context) {
+  public UpdateControl<ConnectionPooler> reconcile(
+      ConnectionPooler resource, Context<ConnectionPooler> context) {
     Names names = Names.of(resource);
     if (context.isPrimaryResourceDeleted() || resource.isMarkedForDeletion()) {
       // The garbage collector removes what it owned, so there is no finalizer to get stuck.
@@ -50,7 +52,9 @@ final class PoolerReconciler implements Reconciler<ConnectionPooler> {
     long start = System.nanoTime();
     ManagedPooler pooler = managed.get(names);
     if (pooler == null || !pooler.uid().equals(resource.getMetadata().getUid())) {
-      pooler = new ManagedPooler(resource, context.getClient(), requireNonNull(watches), settings, threads, metrics);
+      pooler =
+          new ManagedPooler(
+              resource, context.getClient(), requireNonNull(watches), settings, threads, metrics);
       managed.put(names, pooler);
     }
     Duration next = pooler.reconcile(resource);

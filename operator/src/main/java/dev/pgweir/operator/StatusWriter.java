@@ -43,12 +43,11 @@ final class StatusWriter {
     Instant now = Instant.now();
     metrics.found(names, seen.findings());
     log.next(names, resource.getMetadata().getGeneration(), seen, caCertificate, now)
-        .ifPresent(
-            update -> {
-              patch(resource, update.status());
-              log.wrote(update.status(), now);
-              update.warnings().forEach(warning -> announce(resource, warning, now));
-            });
+        .ifPresent(update -> {
+          patch(resource, update.status());
+          log.wrote(update.status(), now);
+          update.warnings().forEach(warning -> announce(resource, warning, now));
+        });
   }
 
   /** A patch without a resource version, which an edit of the spec cannot conflict with. */
@@ -66,12 +65,20 @@ final class StatusWriter {
 
   private void announce(ConnectionPooler resource, Finding warning, Instant now) {
     ObjectMeta metadata = resource.getMetadata();
-    LOG.warn("{}/{}: {}: {}", metadata.getNamespace(), metadata.getName(), warning.reason(), warning.message().replaceAll("\\p{Cntrl}", " "));
+    LOG.warn(
+        "{}/{}: {}: {}",
+        metadata.getNamespace(),
+        metadata.getName(),
+        warning.reason(),
+        warning.message().replaceAll("\\p{Cntrl}", " "));
     String time = now.truncatedTo(ChronoUnit.SECONDS).toString();
     Event event =
         new EventBuilder()
             .withMetadata(
-                new ObjectMetaBuilder().withName(metadata.getName() + "." + UUID.randomUUID()).withNamespace(metadata.getNamespace()).build())
+                new ObjectMetaBuilder()
+                    .withName(metadata.getName() + "." + UUID.randomUUID())
+                    .withNamespace(metadata.getNamespace())
+                    .build())
             .withInvolvedObject(
                 new ObjectReferenceBuilder()
                     .withApiVersion(resource.getApiVersion())

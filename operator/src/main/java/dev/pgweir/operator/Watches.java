@@ -25,10 +25,17 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 
-/** The operator's caches of other objects. Each is selected by label, so none holds a whole cluster. */
+/**
+ * The operator's caches of other objects. Each is selected by label, so none holds a whole cluster.
+ */
 final class Watches {
   private static final List<Class<? extends HasMetadata>> OWNED =
-      List.of(Secret.class, Service.class, Deployment.class, PodDisruptionBudget.class, NetworkPolicy.class);
+      List.of(
+          Secret.class,
+          Service.class,
+          Deployment.class,
+          PodDisruptionBudget.class,
+          NetworkPolicy.class);
   private static final String BY_POOLER = "pooler";
   private static final String BY_SECRET = "secret";
 
@@ -49,11 +56,10 @@ final class Watches {
                 .withName("user-secrets")
                 .withLabelSelector(ConnectionPooler.SECRET_LABEL + "=true")
                 .withPrimaryToSecondaryMapper(Watches::secretsOf)
-                .withSecondaryToPrimaryMapper(
-                    secret ->
-                        poolers.byIndex(BY_SECRET, key(ResourceID.fromResource(secret))).stream()
-                            .map(ResourceID::fromResource)
-                            .collect(Collectors.toSet()))
+                .withSecondaryToPrimaryMapper(secret ->
+                    poolers.byIndex(BY_SECRET, key(ResourceID.fromResource(secret))).stream()
+                        .map(ResourceID::fromResource)
+                        .collect(Collectors.toSet()))
                 .build(),
             context);
   }
@@ -71,7 +77,9 @@ final class Watches {
 
   private static Set<ResourceID> poolerOf(HasMetadata object) {
     String name = object.getMetadata().getLabels().get(Names.POOLER);
-    return name == null ? Set.of() : Set.of(new ResourceID(name, object.getMetadata().getNamespace()));
+    return name == null
+        ? Set.of()
+        : Set.of(new ResourceID(name, object.getMetadata().getNamespace()));
   }
 
   private static Set<ResourceID> secretsOf(ConnectionPooler pooler) {

@@ -53,9 +53,14 @@ class OperatorTest {
     cluster = new MockCluster(CERTIFICATE_LIFETIME);
     poolers = cluster.poolers();
     client = poolers.client();
-    poolers.create(poolers.read(Poolers.EXAMPLES.resolve("transaction.yaml"), TestPostgres.HOST, shop.postgres().port()));
+    poolers.create(
+        poolers.read(
+            Poolers.EXAMPLES.resolve("transaction.yaml"),
+            TestPostgres.HOST,
+            shop.postgres().port()));
 
-    assertThat(poolers.await(NAME, "Ready", "SecretMissing").getMessage()).contains("kubectl label secret shop-app");
+    assertThat(poolers.await(NAME, "Ready", "SecretMissing").getMessage())
+        .contains("kubectl label secret shop-app");
     poolers.login("shop-app", shop.user(), shop.password());
     poolers.awaitSettled(NAME);
   }
@@ -67,7 +72,9 @@ class OperatorTest {
 
   @AfterEach
   void restoreTheSpec() {
-    poolers.edit(NAME, "{poolMode: transaction, paused: false, limits: {defaultPoolSize: 20, maxDbConnections: 50}, tls: null}");
+    poolers.edit(
+        NAME,
+        "{poolMode: transaction, paused: false, limits: {defaultPoolSize: 20, maxDbConnections: 50}, tls: null}");
     poolers.awaitSettled(NAME);
   }
 
@@ -81,7 +88,8 @@ class OperatorTest {
   }
 
   private static String bootCopy() {
-    return DesiredObjects.contentOf(client.secrets().withName("shop-pgweir-config").require()).get(PodContract.CONFIG_FILE);
+    return DesiredObjects.contentOf(client.secrets().withName("shop-pgweir-config").require())
+        .get(PodContract.CONFIG_FILE);
   }
 
   private static List<Connection> clientsInTransactions(int count) throws SQLException {
@@ -116,7 +124,8 @@ class OperatorTest {
     poolers.await(NAME, "ConfigApplied", "True");
 
     for (Pod pod : poolers.pods(NAME)) {
-      assertThat(Poolers.fetch(Poolers.address(pod, Names.HTTP_PORT), PodContract.METRICS)).contains("pgweir_max_client_connections 120");
+      assertThat(Poolers.fetch(Poolers.address(pod, Names.HTTP_PORT), PodContract.METRICS))
+          .contains("pgweir_max_client_connections 120");
     }
   }
 
@@ -127,7 +136,8 @@ class OperatorTest {
 
     apply("limits: {defaultPoolSize: 2}");
 
-    assertThat(poolers.await(NAME, "WithinLimits", "ServersStillHeld").getMessage()).contains("its size is 2");
+    assertThat(poolers.await(NAME, "WithinLimits", "ServersStillHeld").getMessage())
+        .contains("its size is 2");
     for (Connection connection : clients) {
       assertThat(Shop.ask(connection, "SELECT 1")).isEqualTo("1");
     }
@@ -155,7 +165,8 @@ class OperatorTest {
       var waiting = new FutureTask<>(() -> Shop.ask(waiter, "SELECT 2"));
       Thread.startVirtualThread(waiting);
 
-      assertThat(poolers.await(NAME, "PinsFillPool", "True").getMessage()).containsIgnoringCase("advisory");
+      assertThat(poolers.await(NAME, "PinsFillPool", "True").getMessage())
+          .containsIgnoringCase("advisory");
 
       Shop.ask(pinned, "SELECT pg_advisory_unlock(1)");
       assertThat(waiting.get(1, TimeUnit.MINUTES)).isEqualTo("2");
@@ -183,7 +194,9 @@ class OperatorTest {
 
     poolers.edit(NAME, "tls: {certificateSecret: broken}");
 
-    assertThat(poolers.await(NAME, "ConfigApplied", "ConfigRefused").getMessage()).containsIgnoringCase("cert").doesNotContain("not-a-key");
+    assertThat(poolers.await(NAME, "ConfigApplied", "ConfigRefused").getMessage())
+        .containsIgnoringCase("cert")
+        .doesNotContain("not-a-key");
     assertThat(bootCopy()).doesNotContain("not-a-certificate");
     assertThat(shop.ask(pod(0), "SELECT 1")).isEqualTo("1");
   }
@@ -192,31 +205,49 @@ class OperatorTest {
   void aSpecThatCannotBeReadIsReportedWhileThePodsServeOn() throws SQLException {
     poolers.edit(NAME, "limits: {defaultPoolSize: 99999999999}");
 
-    assertThat(poolers.await(NAME, "ConfigApplied", "InvalidSpec").getMessage()).contains("defaultPoolSize");
+    assertThat(poolers.await(NAME, "ConfigApplied", "InvalidSpec").getMessage())
+        .contains("defaultPoolSize");
     assertThat(shop.ask(pod(1), "SELECT 1")).isEqualTo("1");
   }
 
   @Test
   void driftIsRepairedAndWhatOthersAddedIsKept() {
     apply("service: {annotations: {ours: 'yes'}}");
-    client.services().withName(NAME).edit(service -> service.edit().editMetadata().addToAnnotations("theirs", "yes").endMetadata().editSpec().withSelector(Map.of("a", "b")).endSpec().build());
+    client
+        .services()
+        .withName(NAME)
+        .edit(service ->
+            service
+                .edit()
+                .editMetadata()
+                .addToAnnotations("theirs", "yes")
+                .endMetadata()
+                .editSpec()
+                .withSelector(Map.of("a", "b"))
+                .endSpec()
+                .build());
     client.network().v1().networkPolicies().withName(NAME).delete();
 
     apply("service: null");
 
     eventually()
-        .untilAsserted(
-            () -> {
-              Service service = client.services().withName(NAME).require();
-              assertThat(service.getSpec().getSelector()).isEqualTo(Map.of(Names.POOLER, NAME));
-              assertThat(service.getMetadata().getAnnotations()).containsKey("theirs").doesNotContainKey("ours");
-              assertThat(client.network().v1().networkPolicies().withName(NAME).get()).isNotNull();
-            });
+        .untilAsserted(() -> {
+          Service service = client.services().withName(NAME).require();
+          assertThat(service.getSpec().getSelector()).isEqualTo(Map.of(Names.POOLER, NAME));
+          assertThat(service.getMetadata().getAnnotations())
+              .containsKey("theirs")
+              .doesNotContainKey("ours");
+          assertThat(client.network().v1().networkPolicies().withName(NAME).get()).isNotNull();
+        });
   }
 
   @Test
   void someoneElsesServiceIsLeftAlone() {
-    Service theirs = client.resource(new ServiceBuilder().withNewMetadata().withName("taken").endMetadata().build()).create();
+    Service theirs =
+        client
+            .resource(
+                new ServiceBuilder().withNewMetadata().withName("taken").endMetadata().build())
+            .create();
 
     poolers.create("taken", "{postgres: {hosts: [{host: 127.0.0.1}]}, auth: {authType: delegate}}");
 
@@ -239,10 +270,20 @@ class OperatorTest {
 
   /** The control port's serial number, as the operator would see it. */
   private static String servedCertificate() throws IOException {
-    Certificates keys = Certificates.fromData(DesiredObjects.contentOf(client.secrets().withName("shop-pgweir-ca").require())).orElseThrow();
-    URI control = URI.create("tls://" + Poolers.address(poolers.pods(NAME).getFirst(), Names.CONTROL_PORT));
-    try (var socket = (SSLSocket) keys.operatorContext().getSocketFactory().createSocket(control.getHost(), control.getPort())) {
-      return ((X509Certificate) socket.getSession().getPeerCertificates()[0]).getSerialNumber().toString();
+    Certificates keys =
+        Certificates.fromData(
+                DesiredObjects.contentOf(client.secrets().withName("shop-pgweir-ca").require()))
+            .orElseThrow();
+    URI control =
+        URI.create("tls://" + Poolers.address(poolers.pods(NAME).getFirst(), Names.CONTROL_PORT));
+    try (var socket =
+        (SSLSocket)
+            keys.operatorContext()
+                .getSocketFactory()
+                .createSocket(control.getHost(), control.getPort())) {
+      return ((X509Certificate) socket.getSession().getPeerCertificates()[0])
+          .getSerialNumber()
+          .toString();
     }
   }
 
@@ -251,12 +292,27 @@ class OperatorTest {
     String scraped;
     try (Connection pinned = shop.connect(pod(0))) {
       Shop.ask(pinned, "SELECT pg_advisory_lock(2)");
-      scraped = Poolers.fetch(Poolers.address(poolers.pods(NAME).getFirst(), Names.HTTP_PORT), PodContract.METRICS) + cluster.operatorMetrics();
+      scraped =
+          Poolers.fetch(
+                  Poolers.address(poolers.pods(NAME).getFirst(), Names.HTTP_PORT),
+                  PodContract.METRICS)
+              + cluster.operatorMetrics();
     }
     Path files = Path.of("../deploy/helm/pgweir/files");
-    String queries = Files.readString(files.resolve("dashboard.json")) + Files.readString(files.resolve("alerts.yaml"));
-    List<String> used = Pattern.compile("\\b(pgweir|process|jvm)_\\w+").matcher(queries).results().map(match -> match.group()).distinct().toList();
+    String queries =
+        Files.readString(files.resolve("dashboard.json"))
+            + Files.readString(files.resolve("alerts.yaml"));
+    List<String> used =
+        Pattern.compile("\\b(pgweir|process|jvm)_\\w+")
+            .matcher(queries)
+            .results()
+            .map(match -> match.group())
+            .distinct()
+            .toList();
 
-    assertThat(used).hasSizeGreaterThan(15).allSatisfy(metric -> assertThat(scraped).containsPattern("(?m)^(# TYPE )?" + metric + "\\b"));
+    assertThat(used)
+        .hasSizeGreaterThan(15)
+        .allSatisfy(
+            metric -> assertThat(scraped).containsPattern("(?m)^(# TYPE )?" + metric + "\\b"));
   }
 }

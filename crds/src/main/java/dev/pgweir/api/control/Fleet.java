@@ -12,11 +12,18 @@ import java.util.List;
  * @param peerId 1 to {@link #MAX_PEER_ID}, or 0 for a process that has no peers or has not been
  *     told of them yet. Keys that were handed out under an earlier id must keep working locally.
  * @param peers may include this process
- * @param sequence orders the operator's pushes, so that a delayed one cannot bring back an old share
+ * @param sequence orders the operator's pushes, so that a delayed one cannot bring back an old
+ *     share
  */
 public record Fleet(
-    @JsonPropertyDescription("This process's key in [peers], which its cancel keys carry. 0 means that it has no peers.") @Min(0) @Max(Fleet.MAX_PEER_ID) int peerId,
-    @Ini(Ini.NONE) List<Peer> peers, @Ini(Ini.NONE) Share share, @Ini(Ini.NONE) long sequence) {
+    @JsonPropertyDescription(
+            "This process's key in [peers], which its cancel keys carry. 0 means that it has no peers.")
+        @Min(0)
+        @Max(Fleet.MAX_PEER_ID)
+        int peerId,
+    @Ini(Ini.NONE) List<Peer> peers,
+    @Ini(Ini.NONE) Share share,
+    @Ini(Ini.NONE) long sequence) {
   public static final int MAX_PEER_ID = 16383;
   public static final Fleet ALONE = new Fleet(0, List.of(), Share.WHOLE);
 

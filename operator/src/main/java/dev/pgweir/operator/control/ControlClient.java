@@ -87,7 +87,8 @@ final class ControlClient {
             .readValue(body.readNBytes(MAX_REPORT_BYTES));
       }
     }
-    try (InputStream body = requireNonNullElse(call.getErrorStream(), InputStream.nullInputStream())) {
+    try (InputStream body =
+        requireNonNullElse(call.getErrorStream(), InputStream.nullInputStream())) {
       String reason = new String(body.readNBytes(MAX_REASON_BYTES), UTF_8).strip();
       throw status == UNPROCESSABLE || status == HttpsURLConnection.HTTP_ENTITY_TOO_LARGE
           ? new Refused(reason.isEmpty() ? "it is too large" : reason)

@@ -61,13 +61,16 @@ public record PodFacts(
   private static boolean belongsToDeployment(Pod pod, Names names) {
     String replicaSet = names.name() + "-" + pod.getMetadata().getLabels().get("pod-template-hash");
     return pod.getMetadata().getOwnerReferences().stream()
-        .anyMatch(owner -> owner.getKind().equals("ReplicaSet") && owner.getName().equals(replicaSet));
+        .anyMatch(
+            owner -> owner.getKind().equals("ReplicaSet") && owner.getName().equals(replicaSet));
   }
 
   private static PodFacts of(Pod pod) {
     PodStatus status = pod.getStatus();
     Optional<ContainerStatus> container =
-        status.getContainerStatuses().stream().filter(c -> c.getName().equals(Names.CONTAINER)).findAny();
+        status.getContainerStatuses().stream()
+            .filter(c -> c.getName().equals(Names.CONTAINER))
+            .findAny();
     Optional<String> startedAt =
         container
             .filter(_ -> status.getPodIP() != null)
@@ -76,7 +79,9 @@ public record PodFacts(
             .map(ContainerStateRunning::getStartedAt);
     return new PodFacts(
         pod.getMetadata().getName(),
-        startedAt.map(_ -> pod.getMetadata().getUid() + "/" + container.orElseThrow().getRestartCount()).orElse(""),
+        startedAt
+            .map(_ -> pod.getMetadata().getUid() + "/" + container.orElseThrow().getRestartCount())
+            .orElse(""),
         startedAt.map(Instant::parse).orElse(Instant.MAX),
         requireNonNullElse(status.getPodIP(), ""),
         port(pod, Names.CLIENT_PORT),
@@ -97,7 +102,9 @@ public record PodFacts(
   }
 
   private static Optional<PodCondition> condition(PodStatus status, String type) {
-    return status.getConditions().stream().filter(condition -> condition.getType().equals(type)).findAny();
+    return status.getConditions().stream()
+        .filter(condition -> condition.getType().equals(type))
+        .findAny();
   }
 
   private static Optional<String> unschedulable(PodStatus status) {
@@ -111,21 +118,26 @@ public record PodFacts(
     Optional<String> exit =
         state
             .map(ContainerState::getTerminated)
-            .or(() -> Optional.ofNullable(container.getLastState()).map(ContainerState::getTerminated))
+            .or(() ->
+                Optional.ofNullable(container.getLastState()).map(ContainerState::getTerminated))
             .filter(_ -> state.map(ContainerState::getRunning).isEmpty())
             .map(PodFacts::describe);
-    return exit.or(
-        () ->
-            state
-                .map(ContainerState::getWaiting)
-                .filter(waiting -> waiting.getReason() != null && !STARTING.contains(waiting.getReason()))
-                .map(waiting -> waiting.getReason() + ": " + requireNonNullElse(waiting.getMessage(), "")));
+    return exit.or(() ->
+        state
+            .map(ContainerState::getWaiting)
+            .filter(
+                waiting -> waiting.getReason() != null && !STARTING.contains(waiting.getReason()))
+            .map(waiting ->
+                waiting.getReason() + ": " + requireNonNullElse(waiting.getMessage(), "")));
   }
 
   private static String describe(ContainerStateTerminated exit) {
     String log = requireNonNullElse(exit.getMessage(), "").strip();
     return "%s, exit code %d. %s"
-        .formatted(exit.getReason(), exit.getExitCode(), log.substring(Math.max(0, log.length() - MAX_LOG_CHARS)))
+        .formatted(
+            exit.getReason(),
+            exit.getExitCode(),
+            log.substring(Math.max(0, log.length() - MAX_LOG_CHARS)))
         .strip();
   }
 }

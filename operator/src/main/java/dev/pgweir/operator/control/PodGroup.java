@@ -84,15 +84,16 @@ public final class PodGroup {
   private void track(List<PodFacts> current, int replicas) {
     pods = current;
     Set<String> running = current.stream().map(PodFacts::process).collect(Collectors.toSet());
-    links.forEach(
-        (process, link) -> {
-          if (!running.contains(process)) {
-            link.missed();
-          }
-        });
+    links.forEach((process, link) -> {
+      if (!running.contains(process)) {
+        link.missed();
+      }
+    });
     for (PodFacts pod : current) {
       if (pod.running()) {
-        links.computeIfAbsent(pod.process(), _ -> new PodLink(pod, assumed(pod, replicas))).seen(pod);
+        links
+            .computeIfAbsent(pod.process(), _ -> new PodLink(pod, assumed(pod, replicas)))
+            .seen(pod);
       }
     }
     links.values().removeIf(link -> link.report() == null && link.secondsGone() > LINGER_SECONDS);
@@ -101,7 +102,9 @@ public final class PodGroup {
   private Lease assumed(PodFacts pod, int replicas) {
     return pod.started().isBefore(since)
         ? new Lease(new Share(replicas, 1, Map.of(), Map.of()), 0)
-        : new Lease(Share.withheld(replicas), Math.max(0, Duration.between(pod.started(), Instant.now()).toSeconds()));
+        : new Lease(
+            Share.withheld(replicas),
+            Math.max(0, Duration.between(pod.started(), Instant.now()).toSeconds()));
   }
 
   /** The highest revision that an answering pod runs. */
@@ -148,7 +151,8 @@ public final class PodGroup {
   /** Whether a ready pod has only just been called for the first time, as after a restart. */
   public boolean awaitsFirstAnswer() {
     return links.values().stream()
-        .anyMatch(link -> link.facts().ready() && link.isSlow() && link.secondsKnown() < FIRST_ANSWER_SECONDS);
+        .anyMatch(link ->
+            link.facts().ready() && link.isSlow() && link.secondsKnown() < FIRST_ANSWER_SECONDS);
   }
 
   /** Only pods that have shown their certificate become peers. */
@@ -195,17 +199,21 @@ public final class PodGroup {
 
   /** How soon the pods should be asked again. */
   public Duration nextPoll(PoolerConfig config) {
-    boolean starting = links.values().stream().anyMatch(link -> link.report() == null && link.secondsKnown() < STARTING_SECONDS);
+    boolean starting =
+        links.values().stream()
+            .anyMatch(link -> link.report() == null && link.secondsKnown() < STARTING_SECONDS);
     boolean pausing = config.paused() && reports().anyMatch(report -> !report.paused());
     if (starting || pausing) {
       return Duration.ofMillis(250);
     }
     boolean busy = reports().anyMatch(report -> report.clients() > 0);
-    boolean hasTotals = Stream.of(Total.values()).anyMatch(kind -> !kind.declared(config).isEmpty());
+    boolean hasTotals =
+        Stream.of(Total.values()).anyMatch(kind -> !kind.declared(config).isEmpty());
     if (hasTotals && (links.size() > 1 || config.fleet().share().replicas() > 1)) {
       return Duration.ofMillis(busy ? 500 : 2000);
     }
-    boolean unsure = reports().anyMatch(report -> report.hosts().stream().anyMatch(host -> host.up() == null));
+    boolean unsure =
+        reports().anyMatch(report -> report.hosts().stream().anyMatch(host -> host.up() == null));
     return Duration.ofSeconds(busy || unsure ? 2 : 5);
   }
 

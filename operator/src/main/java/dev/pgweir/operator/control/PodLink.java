@@ -73,7 +73,9 @@ final class PodLink {
 
   /** Seconds since there was any sign of a departed process. */
   double secondsGone() {
-    return departed == null ? 0 : Math.min(since(departed), answer == null ? Double.MAX_VALUE : since(answer.at()));
+    return departed == null
+        ? 0
+        : Math.min(since(departed), answer == null ? Double.MAX_VALUE : since(answer.at()));
   }
 
   double secondsKnown() {
@@ -112,13 +114,19 @@ final class PodLink {
     leases.add(
         answer == null
             ? new Lease(assumed.share(), assumed.age() + secondsKnown())
-            : new Lease(answer.report().fleet().share(), answer.report().secondsSinceApplied() + since(answer.at())));
+            : new Lease(
+                answer.report().fleet().share(),
+                answer.report().secondsSinceApplied() + since(answer.at())));
     for (Sent sent : unconfirmed) {
       leases.add(new Lease(sent.fleet().share(), since(sent.at())));
       leases.add(new Lease(sent.fleet().share(), Math.max(0, since(sent.at()) - DELIVERY_SECONDS)));
     }
     PoolerReport last = answer == null ? null : answer.report();
-    return new Holder(leases, last, answering, facts.leaving() || departed() || (last != null && last.draining()));
+    return new Holder(
+        leases,
+        last,
+        answering,
+        facts.leaving() || departed() || (last != null && last.draining()));
   }
 
   /** Whether the pod needs to hear this, because it is news or because its lease is running out. */
@@ -127,7 +135,8 @@ final class PodLink {
       return true;
     }
     Fleet has = answer.report().fleet();
-    boolean lasting = share.equals(new Share(share.replicas(), share.replicas(), Map.of(), Map.of()));
+    boolean lasting =
+        share.equals(new Share(share.replicas(), share.replicas(), Map.of(), Map.of()));
     return !has.equals(new Fleet(peerId, peers, share, has.sequence()))
         || (!lasting && answer.report().secondsSinceApplied() + since(answer.at()) > RENEW_SECONDS);
   }

@@ -36,7 +36,9 @@ public final class Revisions {
     return highest;
   }
 
-  /** This content with its revision: the latest one if it is unchanged and no pod is ahead of it. */
+  /**
+   * This content with its revision: the latest one if it is unchanged and no pod is ahead of it.
+   */
   public PoolerConfig number(PoolerConfig content, long newestRunning, Instant now) {
     if (latest != null
         && latest.revision() >= Math.max(highest, newestRunning)

@@ -45,13 +45,17 @@ public final class DesiredConfig {
    *
    * @throws Problem if a Secret is missing or malformed
    */
-  public static PoolerConfig of(ConnectionPoolerSpec spec, UserSecrets secrets, Certificates certificates) {
+  public static PoolerConfig of(
+      ConnectionPoolerSpec spec, UserSecrets secrets, Certificates certificates) {
     return new DesiredConfig(spec, secrets, certificates).build();
   }
 
   /** An earlier configuration, with the parts that must move on even while the spec is wrong. */
   public static PoolerConfig kept(PoolerConfig config, int replicas, Certificates certificates) {
-    return Settings.with(Settings.with(config, "listening.controlTls", controlTls(certificates)), "fleet", bootFleet(replicas));
+    return Settings.with(
+        Settings.with(config, "listening.controlTls", controlTls(certificates)),
+        "fleet",
+        bootFleet(replicas));
   }
 
   private static Fleet bootFleet(int replicas) {
@@ -82,17 +86,28 @@ public final class DesiredConfig {
   private Listening listening() {
     Map<String, Object> values =
         Map.of(
-            "listenAddr", List.of("*"),
-            "listenPort", PodContract.CLIENT_PORT,
-            "unixSocketDir", "",
-            "eventLoops", spec.pods().eventLoops(),
-            "httpAddr", "*",
-            "httpPort", PodContract.HTTP_PORT,
-            "controlPort", PodContract.CONTROL_PORT,
-            "controlTls", controlTls(certificates));
+            "listenAddr",
+            List.of("*"),
+            "listenPort",
+            PodContract.CLIENT_PORT,
+            "unixSocketDir",
+            "",
+            "eventLoops",
+            spec.pods().eventLoops(),
+            "httpAddr",
+            "*",
+            "httpPort",
+            PodContract.HTTP_PORT,
+            "controlPort",
+            PodContract.CONTROL_PORT,
+            "controlTls",
+            controlTls(certificates));
     return Settings.build(
         Listening.class,
-        setting -> values.containsKey(setting.name()) ? values.get(setting.name()) : setting.defaultValue());
+        setting ->
+            values.containsKey(setting.name())
+                ? values.get(setting.name())
+                : setting.defaultValue());
   }
 
   private static ControlTls controlTls(Certificates certificates) {
@@ -112,7 +127,9 @@ public final class DesiredConfig {
         auth.hba(),
         Map.of(),
         auth.ident(),
-        ldap == null ? "" : ldap.settings().toOptions(secrets.line(ldap.bindPasswordSecret(), "password")),
+        ldap == null
+            ? ""
+            : ldap.settings().toOptions(secrets.line(ldap.bindPasswordSecret(), "password")),
         ldap == null ? "" : secrets.text(ldap.caSecret(), CA),
         secrets.text(auth.oauth().jwksSecret(), "jwks.json"),
         secrets.base64(auth.keytabSecret(), "keytab"));
@@ -161,7 +178,9 @@ public final class DesiredConfig {
     routing = overridden(routing, "loadBalanceHosts", entry.loadBalanceHosts());
     routing = overridden(routing, "maxLag", entry.maxLag());
     UserSecrets.Login forced =
-        entry.userSecret().isEmpty() ? new UserSecrets.Login(entry.user(), "") : secrets.login(entry.userSecret());
+        entry.userSecret().isEmpty()
+            ? new UserSecrets.Login(entry.user(), "")
+            : secrets.login(entry.userSecret());
     return new Database(
         entry.hosts().isEmpty() ? spec.postgres().hosts() : entry.hosts(),
         routing,

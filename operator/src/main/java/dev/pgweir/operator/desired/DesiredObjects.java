@@ -69,15 +69,18 @@ public final class DesiredObjects {
     var secret = new Secret();
     secret.setMetadata(metadata(name).build());
     secret.setType("Opaque");
-    content.forEach(
-        (key, value) -> secret.getData().put(key, Base64.getEncoder().encodeToString(value.getBytes(UTF_8))));
+    content.forEach((key, value) ->
+        secret.getData().put(key, Base64.getEncoder().encodeToString(value.getBytes(UTF_8))));
     return secret;
   }
 
   /** The inverse of the two methods that make Secrets. */
   public static Map<String, String> contentOf(Secret secret) {
     var content = new HashMap<String, String>();
-    secret.getData().forEach((key, value) -> content.put(key, new String(Base64.getDecoder().decode(value), UTF_8)));
+    secret
+        .getData()
+        .forEach(
+            (key, value) -> content.put(key, new String(Base64.getDecoder().decode(value), UTF_8)));
     return content;
   }
 
@@ -103,7 +106,9 @@ public final class DesiredObjects {
         .build();
   }
 
-  /** Its pod template holds no pool setting and no credential, so those change without a restart. */
+  /**
+   * Its pod template holds no pool setting and no credential, so those change without a restart.
+   */
   public Deployment deployment(ConnectionPoolerSpec spec, String image, Certificates certificates) {
     var podMetadata =
         new ObjectMetaBuilder()
@@ -115,7 +120,8 @@ public final class DesiredObjects {
     var strategy =
         new DeploymentStrategyBuilder()
             .withType("RollingUpdate")
-            .withRollingUpdate(new RollingUpdateDeployment(new IntOrString("25%"), new IntOrString(0)));
+            .withRollingUpdate(
+                new RollingUpdateDeployment(new IntOrString("25%"), new IntOrString(0)));
     return new DeploymentBuilder()
         .withMetadata(metadata(names.name()).build())
         .withNewSpec()
@@ -147,7 +153,8 @@ public final class DesiredObjects {
     }
     NetworkPolicyPeer operator =
         new NetworkPolicyPeerBuilder()
-            .withNamespaceSelector(matching(Map.of("kubernetes.io/metadata.name", operatorNamespace)))
+            .withNamespaceSelector(
+                matching(Map.of("kubernetes.io/metadata.name", operatorNamespace)))
             .withPodSelector(matching(Map.of("app.kubernetes.io/name", OPERATOR_NAME)))
             .build();
     return new NetworkPolicyBuilder()
@@ -156,14 +163,19 @@ public final class DesiredObjects {
         .withPodSelector(pods(names))
         .withPolicyTypes("Ingress")
         .withIngress(
-            new NetworkPolicyIngressRule(clients, List.of(port(PodContract.CLIENT_PORT), port(PodContract.HTTP_PORT))),
-            new NetworkPolicyIngressRule(List.of(operator), List.of(port(PodContract.CONTROL_PORT))))
+            new NetworkPolicyIngressRule(
+                clients, List.of(port(PodContract.CLIENT_PORT), port(PodContract.HTTP_PORT))),
+            new NetworkPolicyIngressRule(
+                List.of(operator), List.of(port(PodContract.CONTROL_PORT))))
         .endSpec()
         .build();
   }
 
   private static NetworkPolicyPort port(int number) {
-    return new NetworkPolicyPortBuilder().withProtocol("TCP").withPort(new IntOrString(number)).build();
+    return new NetworkPolicyPortBuilder()
+        .withProtocol("TCP")
+        .withPort(new IntOrString(number))
+        .build();
   }
 
   static LabelSelector pods(Names names) {

@@ -46,7 +46,8 @@ final class DesiredPod {
         .withVolumes(
             new VolumeBuilder()
                 .withName("config")
-                .withSecret(new SecretVolumeSourceBuilder().withSecretName(names.configSecret()).build())
+                .withSecret(
+                    new SecretVolumeSourceBuilder().withSecretName(names.configSecret()).build())
                 .build(),
             new VolumeBuilder().withName("tmp").withEmptyDir(new EmptyDirVolumeSource()).build())
         .withSecurityContext(
@@ -62,7 +63,9 @@ final class DesiredPod {
         .withTolerations(pods.tolerations())
         .withTopologySpreadConstraints(
             pods.topologySpreadConstraints().isEmpty()
-                ? List.of(spread(names, "kubernetes.io/hostname"), spread(names, "topology.kubernetes.io/zone"))
+                ? List.of(
+                    spread(names, "kubernetes.io/hostname"),
+                    spread(names, "topology.kubernetes.io/zone"))
                 : pods.topologySpreadConstraints())
         .withPriorityClassName(pods.priorityClassName())
         .withImagePullSecrets(pods.imagePullSecrets())
@@ -79,7 +82,11 @@ final class DesiredPod {
             port(Names.HTTP_PORT, PodContract.HTTP_PORT),
             port(Names.CONTROL_PORT, PodContract.CONTROL_PORT))
         .withVolumeMounts(
-            new VolumeMountBuilder().withName("config").withMountPath(PodContract.CONFIG_DIRECTORY).withReadOnly(true).build(),
+            new VolumeMountBuilder()
+                .withName("config")
+                .withMountPath(PodContract.CONFIG_DIRECTORY)
+                .withReadOnly(true)
+                .build(),
             new VolumeMountBuilder().withName("tmp").withMountPath("/tmp").build())
         .withResources(resources != null ? resources : defaultResources())
         .withStartupProbe(probe(PodContract.LIVE, 1, 180))
@@ -109,7 +116,11 @@ final class DesiredPod {
 
   private static Probe probe(String path, int periodSeconds, int failures) {
     return new ProbeBuilder()
-        .withHttpGet(new HTTPGetActionBuilder().withPath(path).withPort(new IntOrString(Names.HTTP_PORT)).build())
+        .withHttpGet(
+            new HTTPGetActionBuilder()
+                .withPath(path)
+                .withPort(new IntOrString(Names.HTTP_PORT))
+                .build())
         .withPeriodSeconds(periodSeconds)
         .withTimeoutSeconds(3)
         .withFailureThreshold(failures)

@@ -35,10 +35,14 @@ public record Names(String name, String namespace) {
 
   public Map<String, String> labels() {
     return Map.of(
-        POOLER, name,
-        MANAGED_BY, MANAGER,
-        "app.kubernetes.io/name", "pgweir",
-        "app.kubernetes.io/instance", name);
+        POOLER,
+        name,
+        MANAGED_BY,
+        MANAGER,
+        "app.kubernetes.io/name",
+        "pgweir",
+        "app.kubernetes.io/instance",
+        name);
   }
 
   public List<String> serviceDnsNames() {

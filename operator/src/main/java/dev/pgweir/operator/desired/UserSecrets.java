@@ -67,16 +67,15 @@ public final class UserSecrets {
     var sources = new HashMap<String, String>();
     for (String secret : secrets) {
       usersOf(secret)
-          .forEach(
-              (user, password) -> {
-                if (!password.equals(passwords.computeIfAbsent(user, _ -> password))) {
-                  throw new Problem(
-                      "SecretInvalid",
-                      "Secrets %s and %s give user %s different passwords. Keep one of them."
-                          .formatted(sources.get(user), secret, user));
-                }
-                sources.put(user, secret);
-              });
+          .forEach((user, password) -> {
+            if (!password.equals(passwords.computeIfAbsent(user, _ -> password))) {
+              throw new Problem(
+                  "SecretInvalid",
+                  "Secrets %s and %s give user %s different passwords. Keep one of them."
+                      .formatted(sources.get(user), secret, user));
+            }
+            sources.put(user, secret);
+          });
     }
     return passwords;
   }
@@ -134,13 +133,12 @@ public final class UserSecrets {
     return lookup
         .apply(name)
         .map(Secret::getData)
-        .orElseThrow(
-            () ->
-                new Problem(
-                    "SecretMissing",
-                    ("Secret %1$s does not exist in this namespace, or lacks its label. Create it"
-                            + " and run: kubectl label secret %1$s %2$s=true")
-                        .formatted(name, ConnectionPooler.SECRET_LABEL)));
+        .orElseThrow(() ->
+            new Problem(
+                "SecretMissing",
+                ("Secret %1$s does not exist in this namespace, or lacks its label. Create it"
+                        + " and run: kubectl label secret %1$s %2$s=true")
+                    .formatted(name, ConnectionPooler.SECRET_LABEL)));
   }
 
   private static Problem invalid(String secret, String fault) {

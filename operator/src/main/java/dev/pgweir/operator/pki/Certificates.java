@@ -62,7 +62,8 @@ public record Certificates(Identity ca, Identity operator, Identity pod, Identit
   public static Optional<Certificates> fromData(Map<String, String> data) {
     List<Identity> parts =
         Stream.of("ca", "operator", "pod", "service")
-            .flatMap(part -> Identity.parse(data.get(part + ".crt"), data.get(part + ".key")).stream())
+            .flatMap(
+                part -> Identity.parse(data.get(part + ".crt"), data.get(part + ".key")).stream())
             .toList();
     return parts.size() == 4
         ? Optional.of(new Certificates(parts.get(0), parts.get(1), parts.get(2), parts.get(3)))
@@ -72,11 +73,10 @@ public record Certificates(Identity ca, Identity operator, Identity pod, Identit
   public Map<String, String> toData() {
     var data = new TreeMap<String, String>();
     Map.of("ca", ca, "operator", operator, "pod", pod, "service", service)
-        .forEach(
-            (part, identity) -> {
-              data.put(part + ".crt", identity.certificatePem());
-              data.put(part + ".key", identity.keyPem());
-            });
+        .forEach((part, identity) -> {
+          data.put(part + ".crt", identity.certificatePem());
+          data.put(part + ".key", identity.keyPem());
+        });
     return data;
   }
 
@@ -116,7 +116,8 @@ public record Certificates(Identity ca, Identity operator, Identity pod, Identit
     try {
       char[] noPassword = {};
       KeyStore own = emptyStore();
-      own.setKeyEntry("operator", operator.key(), noPassword, new Certificate[] {operator.certificate()});
+      own.setKeyEntry(
+          "operator", operator.key(), noPassword, new Certificate[] {operator.certificate()});
       var keys = KeyManagerFactory.getInstance("SunX509");
       keys.init(own, noPassword);
       KeyStore trusted = emptyStore();
@@ -145,7 +146,9 @@ public record Certificates(Identity ca, Identity operator, Identity pod, Identit
   private static Identity authority(@Nullable Certificates former, Instant now, Instant end)
       throws GeneralSecurityException, IOException, OperatorCreationException {
     KeyPair keys =
-        former == null ? newKeys() : new KeyPair(former.ca.certificate().getPublicKey(), former.ca.key());
+        former == null
+            ? newKeys()
+            : new KeyPair(former.ca.certificate().getPublicKey(), former.ca.key());
     var draft = draft(CA_SUBJECT, keys.getPublic(), keys.getPublic(), now, end);
     draft.addExtension(Extension.basicConstraints, true, new BasicConstraints(0));
     draft.addExtension(Extension.keyUsage, true, new KeyUsage(KeyUsage.keyCertSign));
@@ -153,7 +156,12 @@ public record Certificates(Identity ca, Identity operator, Identity pod, Identit
   }
 
   private static Identity leaf(
-      Identity ca, String subject, KeyPurposeId purpose, List<String> names, Instant now, Instant end)
+      Identity ca,
+      String subject,
+      KeyPurposeId purpose,
+      List<String> names,
+      Instant now,
+      Instant end)
       throws GeneralSecurityException, IOException, OperatorCreationException {
     KeyPair keys = newKeys();
     var draft = draft(subject, keys.getPublic(), ca.certificate().getPublicKey(), now, end);
@@ -161,7 +169,9 @@ public record Certificates(Identity ca, Identity operator, Identity pod, Identit
     draft.addExtension(Extension.extendedKeyUsage, false, new ExtendedKeyUsage(purpose));
     if (!names.isEmpty()) {
       GeneralName[] alternatives =
-          names.stream().map(name -> new GeneralName(GeneralName.dNSName, name)).toArray(GeneralName[]::new);
+          names.stream()
+              .map(name -> new GeneralName(GeneralName.dNSName, name))
+              .toArray(GeneralName[]::new);
       draft.addExtension(Extension.subjectAlternativeName, false, new GeneralNames(alternatives));
     }
     return new Identity(sign(draft, ca.key()), keys.getPrivate());
@@ -180,7 +190,8 @@ public record Certificates(Identity ca, Identity operator, Identity pod, Identit
             key);
     var ids = new JcaX509ExtensionUtils();
     draft.addExtension(Extension.subjectKeyIdentifier, false, ids.createSubjectKeyIdentifier(key));
-    draft.addExtension(Extension.authorityKeyIdentifier, false, ids.createAuthorityKeyIdentifier(signer));
+    draft.addExtension(
+        Extension.authorityKeyIdentifier, false, ids.createAuthorityKeyIdentifier(signer));
     return draft;
   }
 

@@ -1,6 +1,6 @@
 /**
- * The certificates that the operator issues for each ConnectionPooler. Each resource has a CA of its
- * own, so one pooler's keys are worth nothing to another.
+ * The certificates that the operator issues for each ConnectionPooler. Each resource has a CA of
+ * its own, so one pooler's keys are worth nothing to another.
  */
 @NullMarked
 package dev.pgweir.operator.pki;

@@ -14,7 +14,8 @@ import org.jspecify.annotations.Nullable;
  * @param answering whether its share can be changed now
  * @param leaving whether it is terminating
  */
-public record Holder(List<Lease> leases, @Nullable PoolerReport report, boolean answering, boolean leaving) {
+public record Holder(
+    List<Lease> leases, @Nullable PoolerReport report, boolean answering, boolean leaving) {
   /** A share counts as risen this many seconds early, which leaves time to make room for it. */
   private static final double FORESIGHT = 5;
 

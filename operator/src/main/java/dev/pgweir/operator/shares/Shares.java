@@ -27,7 +27,9 @@ public final class Shares {
   /** An unused grant is given up over about this many seconds, to ride out a lull. */
   private static final double DECAY_SECONDS = 3;
 
-  /** From this even share up, a quiet pod keeps one connection, so its next client need not wait. */
+  /**
+   * From this even share up, a quiet pod keeps one connection, so its next client need not wait.
+   */
   private static final int ROOMY = 5;
 
   private final PoolerConfig config;
@@ -56,7 +58,8 @@ public final class Shares {
 
   private int[] divisors() {
     int[] allowed =
-        affordable(Total.DATABASE, UNLISTED, WHOLE, each(i -> pods.get(i).leaving() ? 0 : WHOLE / parts));
+        affordable(
+            Total.DATABASE, UNLISTED, WHOLE, each(i -> pods.get(i).leaving() ? 0 : WHOLE / parts));
     // The smallest divisor that stays within what is allowed. Crumbs are not worth handing out.
     return each(i -> allowed[i] < WHOLE / (4 * parts) ? 0 : WHOLE / (allowed[i] + 1) + 1);
   }
@@ -77,7 +80,10 @@ public final class Shares {
         continue;
       }
       int[] unlisted = each(i -> divisors[i] == 0 ? 0 : total / divisors[i]);
-      boolean used = pods.stream().map(pod -> pod.usage(kind, name)).anyMatch(use -> use.open() + use.waiting() > 0);
+      boolean used =
+          pods.stream()
+              .map(pod -> pod.usage(kind, name))
+              .anyMatch(use -> use.open() + use.waiting() > 0);
       int[] next = affordable(kind, name, total, used ? fair(kind, name, total) : unlisted);
       for (int i = 0; i < next.length; i++) {
         if (next[i] != unlisted[i]) {
@@ -103,7 +109,12 @@ public final class Shares {
             pod -> pod.leaving() ? 0 : decayed(pod.granted(kind, name, total), even, pod.age()),
             pod -> pod.leaving() ? 0 : even);
     for (ToIntFunction<Holder> claim : claims) {
-      left = level(shares, each(i -> pods.get(i).answering() ? Math.min(most, claim.applyAsInt(pods.get(i))) : 0), left);
+      left =
+          level(
+              shares,
+              each(
+                  i -> pods.get(i).answering() ? Math.min(most, claim.applyAsInt(pods.get(i))) : 0),
+              left);
     }
     return shares;
   }
@@ -115,18 +126,23 @@ public final class Shares {
       return busy + ((use.open() > 0 && hasClients) || (even >= ROOMY && !pod.leaving()) ? 1 : 0);
     }
     // Clients that wait below the share wait for something else: a pool's size, or a connect.
-    return use.open() >= granted ? use.open() + use.waiting() : decayed(granted, use.open() + 1, pod.age());
+    return use.open() >= granted
+        ? use.open() + use.waiting()
+        : decayed(granted, use.open() + 1, pod.age());
   }
 
   private static int decayed(int from, int to, double age) {
-    return from <= to ? to : from - (int) Math.round((from - to) * Math.min(1, age / DECAY_SECONDS));
+    return from <= to
+        ? to
+        : from - (int) Math.round((from - to) * Math.min(1, age / DECAY_SECONDS));
   }
 
   /** Raises the lowest shares first, each up to its claim, and returns what is left. */
   private static int level(int[] shares, int[] claims, int available) {
     int left = available;
     while (left > 0) {
-      int[] wanting = IntStream.range(0, shares.length).filter(i -> shares[i] < claims[i]).toArray();
+      int[] wanting =
+          IntStream.range(0, shares.length).filter(i -> shares[i] < claims[i]).toArray();
       if (wanting.length == 0) {
         break;
       }

@@ -8,7 +8,8 @@ import org.jspecify.annotations.Nullable;
  * @param holds null if unknown
  * @param warning whether the user should be told by an event when this begins
  */
-public record Finding(String type, @Nullable Boolean holds, String reason, String message, boolean warning) {
+public record Finding(
+    String type, @Nullable Boolean holds, String reason, String message, boolean warning) {
   private static final int MAX_MESSAGE_CHARS = 1000;
 
   public Finding {

@@ -79,7 +79,9 @@ public record Observation(
         .map(PodView::facts)
         .filter(pod -> !pod.obstacle().isEmpty())
         .findFirst()
-        .map(pod -> "Pod %1$s cannot start (see kubectl describe pod %1$s): %2$s".formatted(pod.name(), pod.obstacle()));
+        .map(pod ->
+            "Pod %1$s cannot start (see kubectl describe pod %1$s): %2$s"
+                .formatted(pod.name(), pod.obstacle()));
   }
 
   private Finding applied() {
@@ -89,7 +91,9 @@ public record Observation(
     }
     long revision = config.revision();
     List<PodView> behind =
-        pods.stream().filter(pod -> !pod.runs(revision) && !(pod.facts().leaving() && pod.report() == null)).toList();
+        pods.stream()
+            .filter(pod -> !pod.runs(revision) && !(pod.facts().leaving() && pod.report() == null))
+            .toList();
     if (behind.isEmpty() && staying().size() >= replicas) {
       return Finding.note(APPLIED, true, "Applied", "Every pod runs this generation.");
     }
@@ -101,15 +105,16 @@ public record Observation(
     return behind.stream()
         .filter(pod -> pod.facts().ready() && !pod.failure().isEmpty())
         .findFirst()
-        .map(
-            pod ->
-                Finding.warning(
-                    APPLIED,
-                    false,
-                    "PodUnreachable",
-                    "The operator cannot reach port %d of pod %s. Check network policies. %s"
-                        .formatted(pod.facts().controlPort(), pod.facts().name(), pod.failure())))
-        .orElse(Finding.note(APPLIED, false, "Pending", "Not every pod has confirmed this generation yet."));
+        .map(pod ->
+            Finding.warning(
+                APPLIED,
+                false,
+                "PodUnreachable",
+                "The operator cannot reach port %d of pod %s. Check network policies. %s"
+                    .formatted(pod.facts().controlPort(), pod.facts().name(), pod.failure())))
+        .orElse(
+            Finding.note(
+                APPLIED, false, "Pending", "Not every pod has confirmed this generation yet."));
   }
 
   private Finding reachable() {
@@ -120,10 +125,21 @@ public record Observation(
             .map(host -> "%s:%d: %s".formatted(host.host(), host.port(), host.detail()))
             .toList();
     if (hosts.stream().anyMatch(host -> host.health().equals("up"))) {
-      String lastError = reports().map(PoolerReport::lastConnectError).filter(error -> !error.isEmpty()).findFirst().map(error -> " The last connect failed: " + error).orElse("");
+      String lastError =
+          reports()
+              .map(PoolerReport::lastConnectError)
+              .filter(error -> !error.isEmpty())
+              .findFirst()
+              .map(error -> " The last connect failed: " + error)
+              .orElse("");
       return down.isEmpty()
-          ? Finding.note(REACHABLE, true, "Reachable", "PostgreSQL answers." + unknownRoles(hosts) + lastError)
-          : Finding.warning(REACHABLE, true, "SomeHostsDown", "Some hosts do not answer: " + String.join("; ", down));
+          ? Finding.note(
+              REACHABLE, true, "Reachable", "PostgreSQL answers." + unknownRoles(hosts) + lastError)
+          : Finding.warning(
+              REACHABLE,
+              true,
+              "SomeHostsDown",
+              "Some hosts do not answer: " + String.join("; ", down));
     }
     return down.isEmpty()
         ? Finding.note(REACHABLE, null, "NotYetKnown", "No pod has tried PostgreSQL yet.")
@@ -131,7 +147,8 @@ public record Observation(
             REACHABLE,
             false,
             "Unreachable",
-            "No PostgreSQL host answers. Check spec.postgres.hosts and that PostgreSQL is running. " + String.join("; ", down));
+            "No PostgreSQL host answers. Check spec.postgres.hosts and that PostgreSQL is running. "
+                + String.join("; ", down));
   }
 
   private static String unknownRoles(List<HostStatus> hosts) {
@@ -150,23 +167,21 @@ public record Observation(
     var worst = new TreeMap<String, HostState>();
     reports()
         .flatMap(report -> report.hosts().stream())
-        .forEach(
-            host ->
-                worst.merge(
-                    host.host() + " " + host.port() + " " + host.address(),
-                    host,
-                    BinaryOperator.maxBy(newsworthiness)));
+        .forEach(host ->
+            worst.merge(
+                host.host() + " " + host.port() + " " + host.address(),
+                host,
+                BinaryOperator.maxBy(newsworthiness)));
     return worst.values().stream()
-        .map(
-            host ->
-                new HostStatus(
-                    host.host(),
-                    host.port(),
-                    host.address().isEmpty() ? null : host.address(),
-                    host.role(),
-                    host.up() == null ? "unknown" : host.up() ? "up" : "down",
-                    host.lagSeconds() == null ? null : Math.round(host.lagSeconds()),
-                    host.detail().isEmpty() ? null : host.detail()))
+        .map(host ->
+            new HostStatus(
+                host.host(),
+                host.port(),
+                host.address().isEmpty() ? null : host.address(),
+                host.role(),
+                host.up() == null ? "unknown" : host.up() ? "up" : "down",
+                host.lagSeconds() == null ? null : Math.round(host.lagSeconds()),
+                host.detail().isEmpty() ? null : host.detail()))
         .toList();
   }
 
@@ -176,25 +191,29 @@ public record Observation(
     for (Total kind : config == null ? List.<Total>of() : List.of(Total.values())) {
       PoolerConfig limits = requireNonNull(config);
       kind.declared(limits)
-          .forEach(
-              (name, total) -> {
-                if (total < replicas) {
-                  tooSmall.add("%s of %s is %d".formatted(kind.setting(), name, total));
-                }
-              });
-      var open = new TreeMap<String, Integer>();
-      reports().forEach(report -> kind.usage(report).forEach((name, use) -> open.merge(name, use.open(), Integer::sum)));
-      open.forEach(
-          (name, count) -> {
-            int total = kind.of(limits, name);
-            if (total > 0 && count > total) {
-              over.add("%s has %d servers and %s is %d".formatted(name, count, kind.setting(), total));
+          .forEach((name, total) -> {
+            if (total < replicas) {
+              tooSmall.add("%s of %s is %d".formatted(kind.setting(), name, total));
             }
           });
+      var open = new TreeMap<String, Integer>();
+      reports()
+          .forEach(report ->
+              kind.usage(report)
+                  .forEach((name, use) -> open.merge(name, use.open(), Integer::sum)));
+      open.forEach((name, count) -> {
+        int total = kind.of(limits, name);
+        if (total > 0 && count > total) {
+          over.add("%s has %d servers and %s is %d".formatted(name, count, kind.setting(), total));
+        }
+      });
     }
     crowded()
         .filter(pool -> pool.size() > 0 && pool.servers() > pool.size())
-        .forEach(pool -> over.add("a pool of %s has %d servers and its size is %d".formatted(name(pool), pool.servers(), pool.size())));
+        .forEach(pool ->
+            over.add(
+                "a pool of %s has %d servers and its size is %d"
+                    .formatted(name(pool), pool.servers(), pool.size())));
     if (!tooSmall.isEmpty()) {
       return Finding.warning(
           WITHIN_LIMITS,
@@ -209,19 +228,26 @@ public record Observation(
             WITHIN_LIMITS,
             false,
             "ServersStillHeld",
-            "Nobody is dropped, and servers close as clients release them: " + String.join("; ", over) + ".");
+            "Nobody is dropped, and servers close as clients release them: "
+                + String.join("; ", over)
+                + ".");
   }
 
   private Finding pins() {
     List<String> full =
-        crowded().filter(pool -> !pool.pins().isEmpty()).map(pool -> name(pool) + " " + new TreeMap<>(pool.pins())).distinct().toList();
+        crowded()
+            .filter(pool -> !pool.pins().isEmpty())
+            .map(pool -> name(pool) + " " + new TreeMap<>(pool.pins()))
+            .distinct()
+            .toList();
     return full.isEmpty()
         ? Finding.note(PINS, false, "ServersCirculate", "No pool is filled by pinned servers.")
         : Finding.warning(
             PINS,
             true,
             "AllServersPinned",
-            "Clients wait while session state pins every server. Raise the pool size, or see SHOW PINS: " + String.join("; ", full));
+            "Clients wait while session state pins every server. Raise the pool size, or see SHOW PINS: "
+                + String.join("; ", full));
   }
 
   private Finding paused() {
@@ -234,7 +260,8 @@ public record Observation(
             .filter(pod -> pod.facts().running())
             .allMatch(pod -> pod.runs(revision) && pod.report() != null && pod.report().paused());
     return released
-        ? Finding.note(PAUSED, true, "ServersReleased", "Clients are held, and all servers are released.")
+        ? Finding.note(
+            PAUSED, true, "ServersReleased", "Clients are held, and all servers are released.")
         : Finding.note(PAUSED, false, "Pausing", "Waiting for clients to release their servers.");
   }
 

@@ -28,7 +28,9 @@ public final class StatusLog {
     written = stored;
   }
 
-  /** Empty if nothing has changed, or only numbers and wording have and the last write is recent. */
+  /**
+   * Empty if nothing has changed, or only numbers and wording have and the last write is recent.
+   */
   public Optional<Update> next(
       Names names, long generation, Observation seen, @Nullable String caCertificate, Instant now) {
     List<Finding> findings = seen.findings();
@@ -60,7 +62,8 @@ public final class StatusLog {
   }
 
   private boolean isNewWarning(Finding finding) {
-    return finding.warning() && former(finding).filter(was -> finding.reason().equals(was.getReason())).isEmpty();
+    return finding.warning()
+        && former(finding).filter(was -> finding.reason().equals(was.getReason())).isEmpty();
   }
 
   private Optional<Condition> former(Finding finding) {
@@ -85,14 +88,31 @@ public final class StatusLog {
   /** The parts that people and programs wait for. */
   private static List<String> essence(ConnectionPoolerStatus status) {
     var parts = new ArrayList<String>();
-    parts.add(status.observedGeneration() + " " + status.replicas() + " " + status.ready() + " " + status.caCertificate());
+    parts.add(
+        status.observedGeneration()
+            + " "
+            + status.replicas()
+            + " "
+            + status.ready()
+            + " "
+            + status.caCertificate());
     for (Condition condition : status.conditions()) {
       // A Secret can be wrong in a new way with no new generation.
       boolean advice = condition.getReason().startsWith("Secret");
-      parts.add(condition.getStatus() + condition.getReason() + (advice ? condition.getMessage() : ""));
+      parts.add(
+          condition.getStatus() + condition.getReason() + (advice ? condition.getMessage() : ""));
     }
     for (HostStatus host : status.hosts()) {
-      parts.add(host.host() + " " + host.port() + " " + host.address() + " " + host.role() + " " + host.health());
+      parts.add(
+          host.host()
+              + " "
+              + host.port()
+              + " "
+              + host.address()
+              + " "
+              + host.role()
+              + " "
+              + host.health());
     }
     return parts;
   }

@@ -24,7 +24,9 @@ class BudgetIT extends ClusterTestBase {
 
   @BeforeAll
   void applyTheExample() {
-    start("{replicas: 3, limits: {defaultPoolSize: 40, maxDbConnections: %d}, timeouts: {drainDelay: 3}}", BUDGET);
+    start(
+        "{replicas: 3, limits: {defaultPoolSize: 40, maxDbConnections: %d}, timeouts: {drainDelay: 3}}",
+        BUDGET);
   }
 
   private void scale(int replicas) {
@@ -41,7 +43,12 @@ class BudgetIT extends ClusterTestBase {
 
   private void kill(Pod pod) {
     var command = new ArrayList<>(List.of(property("cluster.kill").split(" ")));
-    command.add(pod.getStatus().getContainerStatuses().getFirst().getContainerID().replaceFirst(".*://", ""));
+    command.add(
+        pod.getStatus()
+            .getContainerStatuses()
+            .getFirst()
+            .getContainerID()
+            .replaceFirst(".*://", ""));
     List<String> before = processes();
     run(new ProcessBuilder(command));
     eventually().until(() -> !processes().equals(before));
@@ -54,11 +61,21 @@ class BudgetIT extends ClusterTestBase {
       try (var load = new Transfers(shop, service(), CLIENTS)) {
         step("scaling to 4", servers, load, () -> scale(4));
         step("scaling to 2", servers, load, () -> scale(2));
-        step("a rollout", servers, load, () -> replacePods(() -> kubectl("rollout", "restart", "deployment/shop")));
-        step("deleting all pods", servers, load, () -> replacePods(() -> client.pods().withLabel(Names.POOLER, NAME).delete()));
+        step(
+            "a rollout",
+            servers,
+            load,
+            () -> replacePods(() -> kubectl("rollout", "restart", "deployment/shop")));
+        step(
+            "deleting all pods",
+            servers,
+            load,
+            () -> replacePods(() -> client.pods().withLabel(Names.POOLER, NAME).delete()));
         load.assertCommittedOn(postgres);
         assertThat(load.cut).isEmpty();
-        figure("%d transfers committed, none cut, %d first statements refused".formatted(load.commits(), load.refused.size()));
+        figure(
+            "%d transfers committed, none cut, %d first statements refused"
+                .formatted(load.commits(), load.refused.size()));
       }
       try (var load = new Transfers(shop, service(), CLIENTS)) {
         step("a killed pod", servers, load, () -> kill(poolers.pods(NAME).getFirst()));
@@ -75,7 +92,9 @@ class BudgetIT extends ClusterTestBase {
             });
       }
       assertThat(servers.most()).isEqualTo(BUDGET);
-      figure("at most %d of %d servers in %d samples".formatted(servers.most(), BUDGET, servers.samples()));
+      figure(
+          "at most %d of %d servers in %d samples"
+              .formatted(servers.most(), BUDGET, servers.samples()));
     }
   }
 
@@ -95,14 +114,17 @@ class BudgetIT extends ClusterTestBase {
     try (var servers = new Sampler(shop);
         var load = new Transfers(shop, busy, CLIENTS)) {
       eventually().until(() -> Integer.parseInt(postgres.sql("postgres", working)) >= 0.8 * BUDGET);
-      figure("one pod of three had 80%% of the budget %d ms after its clients began to connect".formatted((System.nanoTime() - start) / 1_000_000));
+      figure(
+          "one pod of three had 80%% of the budget %d ms after its clients began to connect"
+              .formatted((System.nanoTime() - start) / 1_000_000));
 
       scaleOperator(0);
       kill(pods.getLast());
       String restarted = Poolers.address(pods.getLast(), Names.CLIENT_PORT);
       eventually().ignoreExceptions().until(() -> shop.ask(restarted, "SELECT 1"), "1"::equals);
 
-      assertThat(Integer.parseInt(postgres.sql("postgres", working))).isLessThanOrEqualTo(BUDGET / 3 + 1);
+      assertThat(Integer.parseInt(postgres.sql("postgres", working)))
+          .isLessThanOrEqualTo(BUDGET / 3 + 1);
       assertThat(servers.most()).isLessThanOrEqualTo(BUDGET);
       assertThat(load.cut).isEmpty();
     }
@@ -119,11 +141,22 @@ class BudgetIT extends ClusterTestBase {
         String sql = "SELECT pg_sleep(30), " + round;
         var sleeper = new FutureTask<>(() -> statement.execute(sql));
         Thread.startVirtualThread(sleeper);
-        eventually().until(() -> postgres.sql("postgres", shop.serversQuery() + " AND wait_event = 'PgSleep' AND query = '" + sql + "'"), "1"::equals);
+        eventually()
+            .until(
+                () ->
+                    postgres.sql(
+                        "postgres",
+                        shop.serversQuery()
+                            + " AND wait_event = 'PgSleep' AND query = '"
+                            + sql
+                            + "'"),
+                "1"::equals);
 
         statement.cancel();
 
-        assertThatThrownBy(sleeper::get).as("cancel %d", round).hasMessageContaining("canceling statement due to user request");
+        assertThatThrownBy(sleeper::get)
+            .as("cancel %d", round)
+            .hasMessageContaining("canceling statement due to user request");
       }
     }
   }

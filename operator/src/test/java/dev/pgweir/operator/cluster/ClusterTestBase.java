@@ -55,7 +55,9 @@ abstract class ClusterTestBase {
   }
 
   TestPostgres.Builder reachablePostgres() {
-    return TestPostgres.builder().set("listen_addresses", TestPostgres.HOST + "," + host).hba("host all all all scram-sha-256");
+    return TestPostgres.builder()
+        .set("listen_addresses", TestPostgres.HOST + "," + host)
+        .hba("host all all all scram-sha-256");
   }
 
   @BeforeAll
@@ -63,7 +65,10 @@ abstract class ClusterTestBase {
     Config config = Config.fromKubeconfig(new File(property("cluster.kubeconfig")));
     config.setNamespace(namespace);
     client = new KubernetesClientBuilder().withConfig(config).build();
-    var labelled = new ObjectMetaBuilder().withName(namespace).addToLabels("pod-security.kubernetes.io/enforce", "restricted");
+    var labelled =
+        new ObjectMetaBuilder()
+            .withName(namespace)
+            .addToLabels("pod-security.kubernetes.io/enforce", "restricted");
     client.resource(new NamespaceBuilder().withMetadata(labelled.build()).build()).create();
     poolers = new Poolers(client, namespace);
     postgres = reachablePostgres().start();
@@ -86,7 +91,8 @@ abstract class ClusterTestBase {
 
   /** Applies the transaction example with these changes, and waits for its pods. */
   void start(String changes, Object... arguments) {
-    ConnectionPooler pooler = poolers.read(Poolers.EXAMPLES.resolve("transaction.yaml"), host, postgres.port());
+    ConnectionPooler pooler =
+        poolers.read(Poolers.EXAMPLES.resolve("transaction.yaml"), host, postgres.port());
     try {
       new YAMLMapper().readerForUpdating(pooler.getSpec()).readValue(changes.formatted(arguments));
     } catch (JsonProcessingException e) {
@@ -101,13 +107,13 @@ abstract class ClusterTestBase {
     poolers.awaitSettled(name);
     eventually()
         .ignoreExceptions()
-        .until(
-            () -> {
-              try (var socket = new Socket()) {
-                socket.connect(new InetSocketAddress(serviceAddress(name), PodContract.CLIENT_PORT), 1000);
-                return true;
-              }
-            });
+        .until(() -> {
+          try (var socket = new Socket()) {
+            socket.connect(
+                new InetSocketAddress(serviceAddress(name), PodContract.CLIENT_PORT), 1000);
+            return true;
+          }
+        });
   }
 
   String serviceAddress(String name) {
@@ -121,17 +127,30 @@ abstract class ClusterTestBase {
   /** Each pod's name and restart count. */
   List<String> processes() {
     return poolers.pods(NAME).stream()
-        .map(pod -> pod.getMetadata().getName() + "/" + pod.getStatus().getContainerStatuses().stream().mapToInt(ContainerStatus::getRestartCount).sum())
+        .map(pod ->
+            pod.getMetadata().getName()
+                + "/"
+                + pod.getStatus().getContainerStatuses().stream()
+                    .mapToInt(ContainerStatus::getRestartCount)
+                    .sum())
         .toList();
   }
 
   List<Pod> operatorPods() {
-    return client.pods().inNamespace(OPERATOR_NAMESPACE).withLabel("app.kubernetes.io/name", OPERATOR).list().getItems();
+    return client
+        .pods()
+        .inNamespace(OPERATOR_NAMESPACE)
+        .withLabel("app.kubernetes.io/name", OPERATOR)
+        .list()
+        .getItems();
   }
 
   void scaleOperator(int replicas) {
     client.apps().deployments().inNamespace(OPERATOR_NAMESPACE).withName(OPERATOR).scale(replicas);
-    eventually().until(this::operatorPods, pods -> pods.size() == replicas && pods.stream().allMatch(Readiness::isPodReady));
+    eventually()
+        .until(
+            this::operatorPods,
+            pods -> pods.size() == replicas && pods.stream().allMatch(Readiness::isPodReady));
   }
 
   String kubectl(String... arguments) {
@@ -140,7 +159,10 @@ abstract class ClusterTestBase {
 
   /** Runs kubectl or helm against this test's cluster and namespace. */
   String tool(String program, String... arguments) {
-    var command = new ArrayList<>(List.of(program, "--kubeconfig", property("cluster.kubeconfig"), "--namespace", namespace));
+    var command =
+        new ArrayList<>(
+            List.of(
+                program, "--kubeconfig", property("cluster.kubeconfig"), "--namespace", namespace));
     command.addAll(List.of(arguments));
     return run(new ProcessBuilder(command));
   }
@@ -150,7 +172,9 @@ abstract class ClusterTestBase {
     try {
       Process process = command.redirectErrorStream(true).start();
       String output = new String(process.getInputStream().readAllBytes(), UTF_8);
-      assertThat(process.onExit().join().exitValue()).as("%s:%n%s", command.command(), output).isZero();
+      assertThat(process.onExit().join().exitValue())
+          .as("%s:%n%s", command.command(), output)
+          .isZero();
       return output;
     } catch (IOException e) {
       throw new UncheckedIOException(e);

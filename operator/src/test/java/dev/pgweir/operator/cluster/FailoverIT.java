@@ -26,7 +26,8 @@ class FailoverIT extends ClusterTestBase {
           host, postgres.port(), second.port(), third.port(), shop.database());
       eventually().until(() -> portsOf("primary"), List.of(postgres.port())::equals);
       eventually().until(() -> portsOf("standby").size() == 2);
-      assertThat(shop.withDatabase("reads").ask(service(), "SELECT pg_is_in_recovery()")).isEqualTo("t");
+      assertThat(shop.withDatabase("reads").ask(service(), "SELECT pg_is_in_recovery()"))
+          .isEqualTo("t");
 
       try (var load = new Transfers(shop, service(), 12)) {
         poolers.edit(NAME, "paused: true");
@@ -47,6 +48,9 @@ class FailoverIT extends ClusterTestBase {
   }
 
   private List<Integer> portsOf(String role) {
-    return poolers.status(NAME).hosts().stream().filter(seen -> seen.role().equals(role) && seen.health().equals("up")).map(HostStatus::port).toList();
+    return poolers.status(NAME).hosts().stream()
+        .filter(seen -> seen.role().equals(role) && seen.health().equals("up"))
+        .map(HostStatus::port)
+        .toList();
   }
 }

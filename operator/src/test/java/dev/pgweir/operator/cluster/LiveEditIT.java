@@ -56,7 +56,9 @@ class LiveEditIT extends ClusterTestBase {
 
   @AfterEach
   void restoreTheSpec() {
-    poolers.edit(NAME, "{poolMode: transaction, limits: {defaultPoolSize: 20}, tls: null, auth: {authType: null, authUser: null, userSecrets: [shop-app]}}");
+    poolers.edit(
+        NAME,
+        "{poolMode: transaction, limits: {defaultPoolSize: 20}, tls: null, auth: {authType: null, authUser: null, userSecrets: [shop-app]}}");
     poolers.await(NAME, "ConfigApplied", "True");
   }
 
@@ -66,7 +68,11 @@ class LiveEditIT extends ClusterTestBase {
   }
 
   private ProcessBuilder pgbench(String arguments) {
-    var command = new ProcessBuilder(("pgbench -h %s -U %s %s %s").formatted(serviceAddress(NAME), shop.user(), arguments, shop.database()).split(" "));
+    var command =
+        new ProcessBuilder(
+            ("pgbench -h %s -U %s %s %s")
+                .formatted(serviceAddress(NAME), shop.user(), arguments, shop.database())
+                .split(" "));
     command.environment().put("PGPASSWORD", shop.password());
     return command;
   }
@@ -80,10 +86,18 @@ class LiveEditIT extends ClusterTestBase {
     Future<String> output = CompletableFuture.supplyAsync(() -> run(load));
     try (var servers = new Sampler(shop)) {
       servers.time(() -> {}, count -> count >= CLIENTS);
-      long down = servers.time(() -> poolers.edit(NAME, "{poolMode: transaction, limits: {defaultPoolSize: 2}}"), count -> count <= 4);
+      long down =
+          servers.time(
+              () -> poolers.edit(NAME, "{poolMode: transaction, limits: {defaultPoolSize: 2}}"),
+              count -> count <= 4);
       poolers.await(NAME, "ConfigApplied", "True");
-      long up = servers.time(() -> poolers.edit(NAME, "{poolMode: session, limits: {defaultPoolSize: 20}}"), count -> count >= CLIENTS);
-      figure("pg_stat_activity followed the edit to transaction mode in %d ms, and back in %d ms".formatted(down, up));
+      long up =
+          servers.time(
+              () -> poolers.edit(NAME, "{poolMode: session, limits: {defaultPoolSize: 20}}"),
+              count -> count >= CLIENTS);
+      figure(
+          "pg_stat_activity followed the edit to transaction mode in %d ms, and back in %d ms"
+              .formatted(down, up));
 
       for (int size = 22; size >= 3; size--) {
         poolers.edit(NAME, "{poolMode: transaction, limits: {defaultPoolSize: %d}}", size);
@@ -92,9 +106,13 @@ class LiveEditIT extends ClusterTestBase {
       servers.time(() -> {}, count -> count <= 6);
     }
 
-    assertThat(output.get()).contains("number of failed transactions: 0 ").doesNotContain("aborted");
+    assertThat(output.get())
+        .contains("number of failed transactions: 0 ")
+        .doesNotContain("aborted");
     assertThat(processes()).isEqualTo(before);
-    assertThat(kubectl("get", "poolers")).containsPattern("NAME +MODE +READY +APPLIED +POSTGRES +AGE\nshop +transaction +2/2 +True +True ");
+    assertThat(kubectl("get", "poolers"))
+        .containsPattern(
+            "NAME +MODE +READY +APPLIED +POSTGRES +AGE\nshop +transaction +2/2 +True +True ");
   }
 
   @Test
@@ -108,26 +126,28 @@ class LiveEditIT extends ClusterTestBase {
           pooler
               .getStatus()
               .condition("ConfigApplied")
-              .filter(applied -> applied.getObservedGeneration() == generation && applied.getStatus().equals("True"))
+              .filter(applied ->
+                  applied.getObservedGeneration() == generation
+                      && applied.getStatus().equals("True"))
               .ifPresent(_ -> millis.putIfAbsent(generation, (System.nanoTime() - start) / 1e6));
         };
     var times = new ArrayList<Double>();
     try (var _ =
-            poolers
-                .resource(NAME)
-                .inform(
-                    new ResourceEventHandler<>() {
-                      @Override
-                      public void onAdd(ConnectionPooler pooler) {}
+        poolers
+            .resource(NAME)
+            .inform(
+                new ResourceEventHandler<>() {
+                  @Override
+                  public void onAdd(ConnectionPooler pooler) {}
 
-                      @Override
-                      public void onUpdate(ConnectionPooler former, ConnectionPooler pooler) {
-                        clock.accept(pooler);
-                      }
+                  @Override
+                  public void onUpdate(ConnectionPooler former, ConnectionPooler pooler) {
+                    clock.accept(pooler);
+                  }
 
-                      @Override
-                      public void onDelete(ConnectionPooler pooler, boolean unknown) {}
-                    })) {
+                  @Override
+                  public void onDelete(ConnectionPooler pooler, boolean unknown) {}
+                })) {
       for (int edit = 0; edit < 100; edit++) {
         long generation = poolers.edit(NAME, "limits: {defaultPoolSize: %d}", 100 + edit);
         times.add(eventually().until(() -> millis.get(generation), Objects::nonNull));
@@ -135,7 +155,9 @@ class LiveEditIT extends ClusterTestBase {
     }
     Collections.sort(times);
     assertThat(times).hasSize(100);
-    figure("from the event of an edit to the event of ConfigApplied, over 100 edits: p50 %.0f ms, p99 %.0f ms".formatted(times.get(49), times.get(98)));
+    figure(
+        "from the event of an edit to the event of ConfigApplied, over 100 edits: p50 %.0f ms, p99 %.0f ms"
+            .formatted(times.get(49), times.get(98)));
   }
 
   @Test
@@ -148,7 +170,8 @@ class LiveEditIT extends ClusterTestBase {
     apply("auth: {userSecrets: null, authUser: null, authType: delegate}");
     Shop delegated = Shop.on(postgres);
     assertThat(delegated.ask(service(), "SELECT current_user")).isEqualTo(delegated.user());
-    assertThatThrownBy(() -> delegated.withPassword("wrong").connect(service())).hasMessageContaining("password authentication failed");
+    assertThatThrownBy(() -> delegated.withPassword("wrong").connect(service()))
+        .hasMessageContaining("password authentication failed");
   }
 
   @Test
@@ -158,10 +181,19 @@ class LiveEditIT extends ClusterTestBase {
     try (var load = new Transfers(shop, service(), CLIENTS)) {
       apply("limits: {defaultPoolSize: 10}");
       for (int round = 0; round < 2; round++) {
-        Certificates issued = Certificates.fresh(null, List.of("shop"), Duration.ofDays(1), Instant.now());
-        poolers.secret("shop-tls", Map.of("tls.crt", issued.service().certificatePem(), "tls.key", issued.service().keyPem()));
+        Certificates issued =
+            Certificates.fresh(null, List.of("shop"), Duration.ofDays(1), Instant.now());
+        poolers.secret(
+            "shop-tls",
+            Map.of(
+                "tls.crt",
+                issued.service().certificatePem(),
+                "tls.key",
+                issued.service().keyPem()));
         apply("tls: {certificateSecret: shop-tls}");
-        eventually().ignoreExceptions().until(() -> verified(folder, issued.ca().certificatePem()), "1"::equals);
+        eventually()
+            .ignoreExceptions()
+            .until(() -> verified(folder, issued.ca().certificatePem()), "1"::equals);
         load.awaitProgress();
       }
 
@@ -171,10 +203,16 @@ class LiveEditIT extends ClusterTestBase {
       long start = System.nanoTime();
       poolers.login("shop-app", shop.user(), shop.password());
       for (Pod pod : poolers.pods(NAME)) {
-        eventually().ignoreExceptions().until(() -> shop.ask(Poolers.address(pod, Names.CLIENT_PORT), "SELECT 1"), "1"::equals);
+        eventually()
+            .ignoreExceptions()
+            .until(
+                () -> shop.ask(Poolers.address(pod, Names.CLIENT_PORT), "SELECT 1"), "1"::equals);
       }
-      figure("a rotated password logged in at both pods after %d ms".formatted((System.nanoTime() - start) / 1_000_000));
-      assertThatThrownBy(() -> former.connect(service())).hasMessageContaining("password authentication failed");
+      figure(
+          "a rotated password logged in at both pods after %d ms"
+              .formatted((System.nanoTime() - start) / 1_000_000));
+      assertThatThrownBy(() -> former.connect(service()))
+          .hasMessageContaining("password authentication failed");
       load.awaitProgress();
 
       load.assertCommittedOn(postgres);
@@ -185,7 +223,10 @@ class LiveEditIT extends ClusterTestBase {
   }
 
   private String verified(Path folder, String ca) throws IOException, SQLException {
-    String url = shop.url(service()) + "&sslmode=verify-ca&sslrootcert=" + Files.writeString(folder.resolve("ca.crt"), ca);
+    String url =
+        shop.url(service())
+            + "&sslmode=verify-ca&sslrootcert="
+            + Files.writeString(folder.resolve("ca.crt"), ca);
     try (Connection connection = DriverManager.getConnection(url, shop.user(), shop.password())) {
       return Shop.ask(connection, "SELECT 1");
     }
@@ -196,7 +237,11 @@ class LiveEditIT extends ClusterTestBase {
     Pod real = poolers.pods(NAME).getFirst();
     Pod copy =
         new PodBuilder()
-            .withMetadata(new ObjectMetaBuilder().withName("copy").withLabels(new Names(NAME, namespace).labels()).build())
+            .withMetadata(
+                new ObjectMetaBuilder()
+                    .withName("copy")
+                    .withLabels(new Names(NAME, namespace).labels())
+                    .build())
             .withSpec(real.getSpec())
             .editSpec()
             .withTerminationGracePeriodSeconds(0L)
@@ -228,18 +273,31 @@ class LiveEditIT extends ClusterTestBase {
   @Test
   void theControlPortAnswersOnlyTheOperatorsCertificate() throws IOException {
     String control = Poolers.address(poolers.pods(NAME).getFirst(), Names.CONTROL_PORT);
-    Certificates own = Certificates.fromData(DesiredObjects.contentOf(client.secrets().withName("shop-pgweir-ca").require())).orElseThrow();
+    Certificates own =
+        Certificates.fromData(
+                DesiredObjects.contentOf(client.secrets().withName("shop-pgweir-ca").require()))
+            .orElseThrow();
     Certificates other = Certificates.fresh(null, List.of(), Duration.ofDays(1), Instant.now());
 
     assertThat(report(control, own, own.operator())).contains("revision");
-    assertThatThrownBy(() -> Poolers.fetch(control, PodContract.REPORT)).isInstanceOf(IOException.class);
-    assertThatThrownBy(() -> report(control, own, other.operator())).isInstanceOf(IOException.class);
+    assertThatThrownBy(() -> Poolers.fetch(control, PodContract.REPORT))
+        .isInstanceOf(IOException.class);
+    assertThatThrownBy(() -> report(control, own, other.operator()))
+        .isInstanceOf(IOException.class);
     assertThatThrownBy(() -> report(control, own, own.pod())).isInstanceOf(IOException.class);
   }
 
-  private static String report(String address, Certificates trusted, Identity caller) throws IOException {
-    var call = (HttpsURLConnection) URI.create("https://" + address + PodContract.REPORT).toURL().openConnection(Proxy.NO_PROXY);
-    call.setSSLSocketFactory(new Certificates(trusted.ca(), caller, caller, caller).operatorContext().getSocketFactory());
+  private static String report(String address, Certificates trusted, Identity caller)
+      throws IOException {
+    var call =
+        (HttpsURLConnection)
+            URI.create("https://" + address + PodContract.REPORT)
+                .toURL()
+                .openConnection(Proxy.NO_PROXY);
+    call.setSSLSocketFactory(
+        new Certificates(trusted.ca(), caller, caller, caller)
+            .operatorContext()
+            .getSocketFactory());
     call.setHostnameVerifier((_, session) -> session.isValid());
     try (InputStream body = call.getInputStream()) {
       return new String(body.readAllBytes(), UTF_8);

@@ -23,8 +23,10 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** What the API server, the operator and the installers do with resources. */
 class ResourceIT extends ClusterTestBase {
-  private static final String OWNED_KINDS = "deployments,replicasets,pods,services,secrets,poddisruptionbudgets,networkpolicies";
-  private static final String MINIMAL = "postgres: {hosts: [{host: 127.0.0.1}]}\nauth: {authType: delegate}\n";
+  private static final String OWNED_KINDS =
+      "deployments,replicasets,pods,services,secrets,poddisruptionbudgets,networkpolicies";
+  private static final String MINIMAL =
+      "postgres: {hosts: [{host: 127.0.0.1}]}\nauth: {authType: delegate}\n";
 
   @ParameterizedTest
   @CsvSource(
@@ -43,43 +45,76 @@ class ResourceIT extends ClusterTestBase {
           a.b  | paused: false                                        | becomes a Service's
           """)
   void theApiServerRefusesABadManifestWithAReason(String name, String lines, String reason) {
-    assertThatThrownBy(() -> poolers.create(name, MINIMAL + lines.replace('~', '\n'))).hasMessageContaining(reason);
+    assertThatThrownBy(() -> poolers.create(name, MINIMAL + lines.replace('~', '\n')))
+        .hasMessageContaining(reason);
   }
 
   @Test
   void theApiServerAcceptsEveryExample() throws IOException {
     try (Stream<Path> files = Files.list(Poolers.EXAMPLES)) {
       long manifests = files.filter(file -> file.toString().endsWith(".yaml")).count();
-      assertThat(kubectl("apply", "--dry-run=server", "-f", Poolers.EXAMPLES.toString()).lines().filter(line -> line.endsWith("(server dry run)"))).hasSize((int) manifests);
+      assertThat(
+              kubectl("apply", "--dry-run=server", "-f", Poolers.EXAMPLES.toString())
+                  .lines()
+                  .filter(line -> line.endsWith("(server dry run)")))
+          .hasSize((int) manifests);
     }
   }
 
   @Test
   void eachObstacleGivesAConditionAndAnEventAndDeletingLeavesNothing() {
-    client.resource(new SecretBuilder().withNewMetadata().withName("bare").endMetadata().withStringData(Map.of("username", "a", "password", "b")).build()).create();
-    poolers.create("stuck", "{postgres: {hosts: [{host: %s, port: %d}]}, auth: {userSecrets: [bare]}, pods: {nodeSelector: {absent: node}}}", host, Ports.free());
+    client
+        .resource(
+            new SecretBuilder()
+                .withNewMetadata()
+                .withName("bare")
+                .endMetadata()
+                .withStringData(Map.of("username", "a", "password", "b"))
+                .build())
+        .create();
+    poolers.create(
+        "stuck",
+        "{postgres: {hosts: [{host: %s, port: %d}]}, auth: {userSecrets: [bare]}, pods: {nodeSelector: {absent: node}}}",
+        host,
+        Ports.free());
     poolers.await("stuck", "Ready", "SecretMissing");
 
     kubectl("label", "secret", "bare", ConnectionPooler.SECRET_LABEL + "=true");
-    assertThat(poolers.await("stuck", "Ready", "PodsCannotStart").getMessage()).contains("Unschedulable");
+    assertThat(poolers.await("stuck", "Ready", "PodsCannotStart").getMessage())
+        .contains("Unschedulable");
 
     poolers.edit("stuck", "pods: null");
     assertThat(poolers.await("stuck", "PostgresReachable", "False").getMessage()).contains(host);
     poolers.await("stuck", "Ready", "True");
-    assertThat(poolers.eventReasons("stuck")).contains("SecretMissing", "PodsCannotStart", "Unreachable");
+    assertThat(poolers.eventReasons("stuck"))
+        .contains("SecretMissing", "PodsCannotStart", "Unreachable");
 
     kubectl("scale", "deployment/stuck", "--replicas=0");
     client.services().withName("stuck").delete();
-    eventually().until(() -> client.apps().deployments().withName("stuck").get().getSpec().getReplicas() == 1 && client.services().withName("stuck").get() != null);
-    assertThat(kubectl("get", "--raw", "/apis/pgweir.dev/v1alpha1/namespaces/" + namespace + "/connectionpoolers/stuck/scale")).contains("\"selector\":\"pgweir.dev/pooler=stuck\"");
+    eventually()
+        .until(() ->
+            client.apps().deployments().withName("stuck").get().getSpec().getReplicas() == 1
+                && client.services().withName("stuck").get() != null);
+    assertThat(
+            kubectl(
+                "get",
+                "--raw",
+                "/apis/pgweir.dev/v1alpha1/namespaces/"
+                    + namespace
+                    + "/connectionpoolers/stuck/scale"))
+        .contains("\"selector\":\"pgweir.dev/pooler=stuck\"");
 
     poolers.resource("stuck").delete();
-    eventually().until(() -> kubectl("get", OWNED_KINDS, "-l", Names.POOLER + "=stuck", "-o", "name"), String::isEmpty);
+    eventually()
+        .until(
+            () -> kubectl("get", OWNED_KINDS, "-l", Names.POOLER + "=stuck", "-o", "name"),
+            String::isEmpty);
   }
 
   @Test
   void anImportedIniIsAcceptedAndServes(@TempDir Path folder) throws Exception {
-    Files.writeString(folder.resolve("userlist.txt"), "\"%s\" \"%s\"\n".formatted(shop.user(), shop.password()));
+    Files.writeString(
+        folder.resolve("userlist.txt"), "\"%s\" \"%s\"\n".formatted(shop.user(), shop.password()));
     Path ini =
         Files.writeString(
             folder.resolve("legacy.ini"),
@@ -95,33 +130,80 @@ class ResourceIT extends ClusterTestBase {
             """
                 .formatted(host, postgres.port(), shop.database(), folder.resolve("userlist.txt")));
     Path manifest = folder.resolve("imported.yaml");
-    var importing = new ProcessBuilder("../pooler-runtime/target/pgweir/bin/pgweir", "import", ini.toString());
-    assertThat(importing.redirectOutput(manifest.toFile()).redirectError(ProcessBuilder.Redirect.INHERIT).start().waitFor()).isZero();
+    var importing =
+        new ProcessBuilder("../pooler-runtime/target/pgweir/bin/pgweir", "import", ini.toString());
+    assertThat(
+            importing
+                .redirectOutput(manifest.toFile())
+                .redirectError(ProcessBuilder.Redirect.INHERIT)
+                .start()
+                .waitFor())
+        .isZero();
 
-    String name = kubectl("apply", "-o", "name", "-f", manifest.toString()).replaceAll("(?s).*connectionpooler.pgweir.dev/(\\S+).*", "$1");
+    String name =
+        kubectl("apply", "-o", "name", "-f", manifest.toString())
+            .replaceAll("(?s).*connectionpooler.pgweir.dev/(\\S+).*", "$1");
     awaitServing(name);
 
-    assertThat(shop.withDatabase("sales").ask(serviceAddress(name) + ":5432", "SELECT current_database()")).isEqualTo(shop.database());
+    assertThat(
+            shop.withDatabase("sales")
+                .ask(serviceAddress(name) + ":5432", "SELECT current_database()"))
+        .isEqualTo(shop.database());
     poolers.resource(name).delete();
   }
 
   @Test
-  void thePackagedChartInstallsInOneNamespaceUpgradesAndUninstalls(@TempDir Path folder) throws SQLException {
+  void thePackagedChartInstallsInOneNamespaceUpgradesAndUninstalls(@TempDir Path folder)
+      throws SQLException {
     scaleOperator(0);
-    String[] image = client.apps().deployments().inNamespace(OPERATOR_NAMESPACE).withName(OPERATOR).get().getSpec().getTemplate().getSpec().getContainers().getFirst().getImage().split("/" + OPERATOR + ":");
-    String archive = tool("helm", "package", "../deploy/helm/pgweir", "-d", folder.toString()).replaceAll("(?s).*saved it to: (\\S+).*", "$1");
-    tool("helm", "install", "pgweir", archive, "--wait", "--set", "watchNamespaces={%s},image.registry=%s,image.tag=%s".formatted(namespace, image[0], image[1]));
+    String[] image =
+        client
+            .apps()
+            .deployments()
+            .inNamespace(OPERATOR_NAMESPACE)
+            .withName(OPERATOR)
+            .get()
+            .getSpec()
+            .getTemplate()
+            .getSpec()
+            .getContainers()
+            .getFirst()
+            .getImage()
+            .split("/" + OPERATOR + ":");
+    String archive =
+        tool("helm", "package", "../deploy/helm/pgweir", "-d", folder.toString())
+            .replaceAll("(?s).*saved it to: (\\S+).*", "$1");
+    tool(
+        "helm",
+        "install",
+        "pgweir",
+        archive,
+        "--wait",
+        "--set",
+        "watchNamespaces={%s},image.registry=%s,image.tag=%s"
+            .formatted(namespace, image[0], image[1]));
     start("replicas: 1");
     List<String> before = processes();
 
-    tool("helm", "upgrade", "pgweir", archive, "--wait", "--reuse-values", "--set", "monitoring.dashboard=true,resources.requests.cpu=50m");
+    tool(
+        "helm",
+        "upgrade",
+        "pgweir",
+        archive,
+        "--wait",
+        "--reuse-values",
+        "--set",
+        "monitoring.dashboard=true,resources.requests.cpu=50m");
     poolers.edit(NAME, "limits: {defaultPoolSize: 3}");
     poolers.await(NAME, "ConfigApplied", "True");
     assertThat(shop.ask(service(), "SELECT 1")).isEqualTo("1");
     assertThat(processes()).isEqualTo(before);
 
     tool("helm", "uninstall", "pgweir", "--wait");
-    assertThat(kubectl("get", "deployments,roles,rolebindings,serviceaccounts,configmaps", "-o", "name")).doesNotContain("pgweir");
+    assertThat(
+            kubectl(
+                "get", "deployments,roles,rolebindings,serviceaccounts,configmaps", "-o", "name"))
+        .doesNotContain("pgweir");
     poolers.resource(NAME).delete();
   }
 }

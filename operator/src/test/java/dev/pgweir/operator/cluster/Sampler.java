@@ -24,7 +24,8 @@ final class Sampler implements AutoCloseable {
 
   Sampler(Shop shop) throws SQLException {
     connection = shop.postgres().connect("postgres");
-    sampling = clock.scheduleAtFixedRate(() -> sample(shop.serversQuery()), 0, 10, TimeUnit.MILLISECONDS);
+    sampling =
+        clock.scheduleAtFixedRate(() -> sample(shop.serversQuery()), 0, 10, TimeUnit.MILLISECONDS);
   }
 
   private synchronized void sample(String query) {

@@ -60,12 +60,11 @@ final class Transfers implements AutoCloseable {
     pool.addDataSourceProperty("socketTimeout", "60");
     Instant end = Instant.now().plus(LONGEST);
     for (int i = 0; i < clients; i++) {
-      workers.execute(
-          () -> {
-            while (!stopped && Instant.now().isBefore(end)) {
-              transfer();
-            }
-          });
+      workers.execute(() -> {
+        while (!stopped && Instant.now().isBefore(end)) {
+          transfer();
+        }
+      });
     }
     awaitProgress();
   }
@@ -79,7 +78,8 @@ final class Transfers implements AutoCloseable {
       begun = true;
       statement.execute("UPDATE accounts SET balance = balance - 1 WHERE id = " + id % ACCOUNTS);
       statement.execute("SELECT pg_sleep(0.2)");
-      statement.execute("UPDATE accounts SET balance = balance + 1 WHERE id = " + (ACCOUNTS + id % ACCOUNTS));
+      statement.execute(
+          "UPDATE accounts SET balance = balance + 1 WHERE id = " + (ACCOUNTS + id % ACCOUNTS));
       connection.commit();
       acknowledged.add(id);
     } catch (SQLException e) {
@@ -99,8 +99,11 @@ final class Transfers implements AutoCloseable {
   /** Stops, and checks that this PostgreSQL holds exactly the acknowledged transfers. */
   void assertCommittedOn(TestPostgres postgres) {
     close();
-    assertThat(postgres.sql(shop.database(), "SELECT string_agg(id::text, ',' ORDER BY id) FROM ledger"))
-        .isEqualTo(acknowledged.stream().sorted().map(String::valueOf).collect(Collectors.joining(",")));
+    assertThat(
+            postgres.sql(
+                shop.database(), "SELECT string_agg(id::text, ',' ORDER BY id) FROM ledger"))
+        .isEqualTo(
+            acknowledged.stream().sorted().map(String::valueOf).collect(Collectors.joining(",")));
     assertThat(postgres.sql(shop.database(), "SELECT sum(balance) FROM accounts")).isEqualTo("0");
   }
 

@@ -39,42 +39,64 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class DesiredTest {
-  private static final Certificates KEYS = Certificates.fresh(null, List.of("shop"), Duration.ofDays(1), Instant.now());
+  private static final Certificates KEYS =
+      Certificates.fresh(null, List.of("shop"), Duration.ofDays(1), Instant.now());
   private static final KubernetesSerialization YAML = new KubernetesSerialization();
 
   private final Map<String, Secret> secrets = new HashMap<>();
 
   private static ConnectionPooler pooler(String spec) throws IOException {
     var pooler = new ConnectionPooler();
-    pooler.setMetadata(new ObjectMetaBuilder().withName("shop").withNamespace("store").withUid("1").build());
-    pooler.setSpec((ObjectNode) new YAMLMapper().readTree("postgres: {hosts: [{host: db}], maxLag: 3}\n" + spec));
+    pooler.setMetadata(
+        new ObjectMetaBuilder().withName("shop").withNamespace("store").withUid("1").build());
+    pooler.setSpec(
+        (ObjectNode)
+            new YAMLMapper().readTree("postgres: {hosts: [{host: db}], maxLag: 3}\n" + spec));
     return pooler;
   }
 
   private void secret(String name, String... keysAndValues) {
     var secret = new Secret();
     for (int i = 0; i < keysAndValues.length; i += 2) {
-      secret.getData().put(keysAndValues[i], Base64.getEncoder().encodeToString(keysAndValues[i + 1].getBytes(UTF_8)));
+      secret
+          .getData()
+          .put(
+              keysAndValues[i],
+              Base64.getEncoder().encodeToString(keysAndValues[i + 1].getBytes(UTF_8)));
     }
     secrets.put(name, secret);
   }
 
   private PoolerConfig config(String spec) throws IOException {
-    return DesiredConfig.of(pooler(spec).readSpec(), new UserSecrets(name -> Optional.ofNullable(secrets.get(name))), KEYS);
+    return DesiredConfig.of(
+        pooler(spec).readSpec(),
+        new UserSecrets(name -> Optional.ofNullable(secrets.get(name))),
+        KEYS);
   }
 
   private static PodTemplateSpec template(String spec) throws IOException {
     ConnectionPooler pooler = pooler("auth: {}\n" + spec);
-    return new DesiredObjects(pooler).deployment(pooler.readSpec(), "image", KEYS).getSpec().getTemplate();
+    return new DesiredObjects(pooler)
+        .deployment(pooler.readSpec(), "image", KEYS)
+        .getSpec()
+        .getTemplate();
   }
 
   @Test
   void everyExampleIsAValidSpec() throws IOException {
     try (Stream<Path> files = Files.list(Poolers.EXAMPLES)) {
-      List<Path> manifests = files.filter(file -> file.toString().endsWith(".yaml") && !file.endsWith("secret.yaml")).toList();
+      List<Path> manifests =
+          files
+              .filter(file -> file.toString().endsWith(".yaml") && !file.endsWith("secret.yaml"))
+              .toList();
       assertThat(manifests).hasSizeGreaterThan(5);
       for (Path manifest : manifests) {
-        assertThat(YAML.unmarshal(Files.readString(manifest), ConnectionPooler.class).readSpec().postgres().hosts()).isNotEmpty();
+        assertThat(
+                YAML.unmarshal(Files.readString(manifest), ConnectionPooler.class)
+                    .readSpec()
+                    .postgres()
+                    .hosts())
+            .isNotEmpty();
       }
     }
   }
@@ -105,7 +127,10 @@ class DesiredTest {
     secret("other", "username", "ann", "password", "hunter3");
     secret("list", "userlist.txt", "ann hunter2");
 
-    assertThatThrownBy(() -> config(spec)).isInstanceOf(Problem.class).hasMessageContaining(advice).hasMessageNotContaining("hunter");
+    assertThatThrownBy(() -> config(spec))
+        .isInstanceOf(Problem.class)
+        .hasMessageContaining(advice)
+        .hasMessageNotContaining("hunter");
   }
 
   @Test
@@ -123,14 +148,28 @@ class DesiredTest {
                 databases: {shop: {userSecret: k}}
                 """)
             .readSpec();
-    secret("all", "username", "u", "password", "", "ca.crt", "", "tls.crt", "", "tls.key", "", "keytab", "", "jwks.json", "");
+    secret(
+        "all",
+        "username",
+        "u",
+        "password",
+        "",
+        "ca.crt",
+        "",
+        "tls.crt",
+        "",
+        "tls.key",
+        "",
+        "keytab",
+        "",
+        "jwks.json",
+        "");
     var read = new HashSet<String>();
     var recording =
-        new UserSecrets(
-            name -> {
-              read.add(name);
-              return Optional.of(secrets.get("all"));
-            });
+        new UserSecrets(name -> {
+          read.add(name);
+          return Optional.of(secrets.get("all"));
+        });
 
     DesiredConfig.of(spec, recording, KEYS);
 
@@ -152,34 +191,47 @@ class DesiredTest {
   @Test
   void theBootCopyReadsBackEqualAndHoldsNeitherTheCasKeyNorTheOperators() throws IOException {
     PoolerConfig config = config("auth: {}\nusers: {ann: {poolSize: 2}}");
-    String json = DesiredObjects.contentOf(new DesiredObjects(pooler("auth: {}")).configSecret(config)).get(PodContract.CONFIG_FILE);
+    String json =
+        DesiredObjects.contentOf(new DesiredObjects(pooler("auth: {}")).configSecret(config))
+            .get(PodContract.CONFIG_FILE);
 
     assertThat(SettingsModule.mapper().readValue(json, PoolerConfig.class)).isEqualTo(config);
-    assertThat(json.replace("\\n", "\n")).contains(KEYS.pod().keyPem()).doesNotContain(KEYS.ca().keyPem(), KEYS.operator().keyPem());
+    assertThat(json.replace("\\n", "\n"))
+        .contains(KEYS.pod().keyPem())
+        .doesNotContain(KEYS.ca().keyPem(), KEYS.operator().keyPem());
   }
 
   @Test
   void poolSettingsStayOutOfThePodTemplate() throws IOException {
-    assertThat(template("poolMode: statement\nreplicas: 3\nlimits: {defaultPoolSize: 1}\ntimeouts: {drainTimeout: 200}"))
+    assertThat(
+            template(
+                "poolMode: statement\nreplicas: 3\nlimits: {defaultPoolSize: 1}\ntimeouts: {drainTimeout: 200}"))
         .isEqualTo(template(""));
   }
 
   @Test
   void aLongDrainGetsAGracePeriodToMatch() throws IOException {
-    assertThat(template("timeouts: {drainTimeout: 900}").getSpec().getTerminationGracePeriodSeconds()).isEqualTo(915);
+    assertThat(
+            template("timeouts: {drainTimeout: 900}").getSpec().getTerminationGracePeriodSeconds())
+        .isEqualTo(915);
   }
 
   @Test
   void aUsersLabelsCannotMoveAPodToAnotherPooler() throws IOException {
-    assertThat(template("pods: {labels: {team: a, pgweir.dev/pooler: other}}").getMetadata().getLabels())
+    assertThat(
+            template("pods: {labels: {team: a, pgweir.dev/pooler: other}}")
+                .getMetadata()
+                .getLabels())
         .containsEntry("team", "a")
         .containsEntry(Names.POOLER, "shop");
   }
 
   @Test
   void theNetworkPolicyKeepsTheControlPortForTheOperator() throws IOException {
-    ConnectionPooler pooler = pooler("auth: {}\nnetworkPolicy: {clients: [{podSelector: {matchLabels: {app: web}}}]}");
-    NetworkPolicy policy = new DesiredObjects(pooler).networkPolicy(pooler.readSpec().networkPolicy(), "ops");
+    ConnectionPooler pooler =
+        pooler("auth: {}\nnetworkPolicy: {clients: [{podSelector: {matchLabels: {app: web}}}]}");
+    NetworkPolicy policy =
+        new DesiredObjects(pooler).networkPolicy(pooler.readSpec().networkPolicy(), "ops");
 
     assertThat(YAML.convertValue(policy.getSpec().getIngress(), JsonNode.class))
         .isEqualTo(

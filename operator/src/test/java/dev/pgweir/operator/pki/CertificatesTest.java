@@ -16,7 +16,8 @@ class CertificatesTest {
   private final Certificates first = at(null, 0);
 
   private static Certificates at(Certificates current, int day) {
-    return Certificates.fresh(current, List.of("shop.default.svc"), YEAR, START.plus(Duration.ofDays(day)));
+    return Certificates.fresh(
+        current, List.of("shop.default.svc"), YEAR, START.plus(Duration.ofDays(day)));
   }
 
   @Test
@@ -30,7 +31,8 @@ class CertificatesTest {
   void aRenewedCaKeepsItsKeySoOldAndNewTrustEachOther() throws GeneralSecurityException {
     Certificates later = at(first, 6 * 365);
 
-    assertThat(later.ca().certificate().getNotAfter()).isAfter(first.ca().certificate().getNotAfter());
+    assertThat(later.ca().certificate().getNotAfter())
+        .isAfter(first.ca().certificate().getNotAfter());
     assertThat(later.caKeyId()).isEqualTo(first.caKeyId());
     later.operator().certificate().verify(first.ca().certificate().getPublicKey());
   }

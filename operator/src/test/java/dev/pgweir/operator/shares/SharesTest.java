@@ -45,7 +45,21 @@ class SharesTest {
       if (answering) {
         var use = new Usage(open, Math.max(0, open - clients), Math.max(0, clients - open), -1);
         Map<String, Usage> usage = open + clients == 0 ? Map.of() : Map.of(NAME, use);
-        report = new PoolerReport(1, Fleet.ALONE, age, usage, Map.of(), clients, 0, open, List.of(), false, false, List.of(), "");
+        report =
+            new PoolerReport(
+                1,
+                Fleet.ALONE,
+                age,
+                usage,
+                Map.of(),
+                clients,
+                0,
+                open,
+                List.of(),
+                false,
+                false,
+                List.of(),
+                "");
       }
       var leases = new ArrayList<>(List.of(new Lease(share, age)));
       leases.addAll(inFlight);
@@ -66,7 +80,8 @@ class SharesTest {
   }
 
   /** Each pod's servers after five seconds with these numbers of busy clients. */
-  private static List<Integer> settle(List<SimulatedPod> pods, PoolMode mode, int total, int... clients) {
+  private static List<Integer> settle(
+      List<SimulatedPod> pods, PoolMode mode, int total, int... clients) {
     for (int i = 0; i < clients.length; i++) {
       if (pods.size() == i) {
         pods.add(new SimulatedPod(clients.length));
@@ -74,7 +89,9 @@ class SharesTest {
       pods.get(i).clients = clients[i];
     }
     for (int step = 0; step < 10; step++) {
-      List<Share> next = Shares.next(config(mode, total), pods.size(), pods.stream().map(SimulatedPod::holder).toList());
+      List<Share> next =
+          Shares.next(
+              config(mode, total), pods.size(), pods.stream().map(SimulatedPod::holder).toList());
       for (int i = 0; i < pods.size(); i++) {
         pods.get(i).apply(next.get(i));
         pods.get(i).work(total, true);
@@ -94,12 +111,14 @@ class SharesTest {
 
   @Test
   void aSmallBudgetCanAllGoToOnePod() {
-    assertThat(settle(new ArrayList<>(), PoolMode.TRANSACTION, 4, 0, 100, 0)).containsExactly(0, 4, 0);
+    assertThat(settle(new ArrayList<>(), PoolMode.TRANSACTION, 4, 0, 100, 0))
+        .containsExactly(0, 4, 0);
   }
 
   @Test
   void sessionModeNeverGetsMoreThanTheEvenShare() {
-    assertThat(settle(new ArrayList<>(), PoolMode.SESSION, 30, 100, 0, 0)).containsExactly(10, 0, 0);
+    assertThat(settle(new ArrayList<>(), PoolMode.SESSION, 30, 100, 0, 0))
+        .containsExactly(10, 0, 0);
   }
 
   @Test
@@ -107,7 +126,8 @@ class SharesTest {
     var pods = new ArrayList<SimulatedPod>();
     settle(pods, PoolMode.TRANSACTION, 50, 100, 0, 0);
     settle(pods, PoolMode.TRANSACTION, 50, 0, 0, 0);
-    assertThat(pods).allSatisfy(pod -> assertThat(pod.share).isEqualTo(new Share(3, 3, Map.of(), Map.of())));
+    assertThat(pods)
+        .allSatisfy(pod -> assertThat(pod.share).isEqualTo(new Share(3, 3, Map.of(), Map.of())));
   }
 
   @Test
@@ -116,9 +136,11 @@ class SharesTest {
     settle(pods, PoolMode.TRANSACTION, 30, 100, 0, 0);
     for (int age = 0; age <= 30; age++) {
       double seconds = age;
-      assertThat(pods.stream().mapToInt(pod -> pod.share.ofDatabase(NAME, 30, seconds)).sum()).isLessThanOrEqualTo(30);
+      assertThat(pods.stream().mapToInt(pod -> pod.share.ofDatabase(NAME, 30, seconds)).sum())
+          .isLessThanOrEqualTo(30);
     }
-    assertThat(pods).allSatisfy(pod -> assertThat(pod.share.ofDatabase(NAME, 30, 30)).isEqualTo(10));
+    assertThat(pods)
+        .allSatisfy(pod -> assertThat(pod.share.ofDatabase(NAME, 30, 30)).isEqualTo(10));
   }
 
   @Test
@@ -126,14 +148,16 @@ class SharesTest {
     for (long seed = 0; seed < 300; seed++) {
       var random = new Random(seed);
       int total = 4 + random.nextInt(60);
-      PoolerConfig config = config(random.nextInt(4) == 0 ? PoolMode.SESSION : PoolMode.TRANSACTION, total);
+      PoolerConfig config =
+          config(random.nextInt(4) == 0 ? PoolMode.SESSION : PoolMode.TRANSACTION, total);
       var pods = new ArrayList<SimulatedPod>();
       int replicas = 1;
       int most = 0;
       for (int step = 0; step < 200; step++) {
         replicas = random.nextInt(30) == 0 ? 1 + random.nextInt(4) : replicas;
         churn(pods, replicas, random);
-        List<Share> next = Shares.next(config, replicas, pods.stream().map(SimulatedPod::holder).toList());
+        List<Share> next =
+            Shares.next(config, replicas, pods.stream().map(SimulatedPod::holder).toList());
         for (int i = 0; i < pods.size(); i++) {
           deliver(pods.get(i), next.get(i), random);
           pods.get(i).work(total, random.nextInt(3) > 0);
@@ -155,7 +179,8 @@ class SharesTest {
       pods.get(random.nextInt(pods.size())).leaving = true;
     }
     for (SimulatedPod pod : pods) {
-      pod.clients = random.nextInt(8) > 0 ? pod.clients : random.nextBoolean() ? 0 : random.nextInt(100);
+      pod.clients =
+          random.nextInt(8) > 0 ? pod.clients : random.nextBoolean() ? 0 : random.nextInt(100);
       // Silences stay shorter than a lease: after that a pod acts as if the operator were gone.
       pod.answering = pod.age > 5 || random.nextInt(5) > 0;
     }

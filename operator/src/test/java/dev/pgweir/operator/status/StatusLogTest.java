@@ -20,13 +20,30 @@ import org.junit.jupiter.api.Test;
 
 class StatusLogTest {
   private static final Instant START = Instant.parse("2030-01-01T00:00:00Z");
-  private static final PoolerConfig CONFIG = Settings.with(Settings.defaults(PoolerConfig.class), "revision", 7L);
+  private static final PoolerConfig CONFIG =
+      Settings.with(Settings.defaults(PoolerConfig.class), "revision", 7L);
 
   private final StatusLog log = new StatusLog(null);
 
-  private static PodView pod(long revision, int clients, List<CrowdedPool> crowded, HostState... hosts) {
-    var report = new PoolerReport(revision, Fleet.ALONE, 0, Map.of(), Map.of(), clients, 0, 0, crowded, false, false, List.of(hosts), "");
-    return new PodView(new PodFacts("shop-1", "1", START, "10.0.0.1", 5432, 9128, true, false, ""), report, "");
+  private static PodView pod(
+      long revision, int clients, List<CrowdedPool> crowded, HostState... hosts) {
+    var report =
+        new PoolerReport(
+            revision,
+            Fleet.ALONE,
+            0,
+            Map.of(),
+            Map.of(),
+            clients,
+            0,
+            0,
+            crowded,
+            false,
+            false,
+            List.of(hosts),
+            "");
+    return new PodView(
+        new PodFacts("shop-1", "1", START, "10.0.0.1", 5432, 9128, true, false, ""), report, "");
   }
 
   private static Observation seen(PodView... pods) {
@@ -34,7 +51,10 @@ class StatusLogTest {
   }
 
   private static Finding finding(Observation seen, String type) {
-    return seen.findings().stream().filter(finding -> finding.type().equals(type)).findAny().orElseThrow();
+    return seen.findings().stream()
+        .filter(finding -> finding.type().equals(type))
+        .findAny()
+        .orElseThrow();
   }
 
   private Optional<StatusLog.Update> publish(Observation seen, int second) {
@@ -48,7 +68,8 @@ class StatusLogTest {
   void numbersAreWrittenSeldomAndAnUnchangedStatusNever() {
     assertThat(publish(seen(pod(7, 1, List.of())), 0)).isPresent();
     assertThat(publish(seen(pod(7, 2, List.of())), 5)).isEmpty();
-    assertThat(publish(seen(pod(7, 3, List.of())), 11).orElseThrow().status().clients()).isEqualTo(3);
+    assertThat(publish(seen(pod(7, 3, List.of())), 11).orElseThrow().status().clients())
+        .isEqualTo(3);
     assertThat(publish(seen(pod(7, 3, List.of())), 500)).isEmpty();
   }
 
@@ -59,16 +80,22 @@ class StatusLogTest {
 
     StatusLog.Update update = publish(seen(pod(7, 1, pinned)), 1).orElseThrow();
 
-    assertThat(update.warnings()).singleElement().satisfies(warning -> assertThat(warning.message()).contains("app@shop {listen=2}"));
-    assertThat(update.status().condition("PinsFillPool").orElseThrow().getLastTransitionTime()).isEqualTo("2030-01-01T00:00:01Z");
-    assertThat(update.status().condition("Ready").orElseThrow().getLastTransitionTime()).isEqualTo("2030-01-01T00:00:00Z");
+    assertThat(update.warnings())
+        .singleElement()
+        .satisfies(warning -> assertThat(warning.message()).contains("app@shop {listen=2}"));
+    assertThat(update.status().condition("PinsFillPool").orElseThrow().getLastTransitionTime())
+        .isEqualTo("2030-01-01T00:00:01Z");
+    assertThat(update.status().condition("Ready").orElseThrow().getLastTransitionTime())
+        .isEqualTo("2030-01-01T00:00:00Z");
     assertThat(publish(seen(pod(7, 9, pinned)), 20).orElseThrow().warnings()).isEmpty();
   }
 
   @Test
   void onePodThatIsBehindKeepsConfigAppliedFalse() {
-    assertThat(finding(seen(pod(7, 0, List.of()), pod(6, 0, List.of())), "ConfigApplied").holds()).isFalse();
-    assertThat(finding(seen(pod(7, 0, List.of()), pod(7, 0, List.of())), "ConfigApplied").holds()).isTrue();
+    assertThat(finding(seen(pod(7, 0, List.of()), pod(6, 0, List.of())), "ConfigApplied").holds())
+        .isFalse();
+    assertThat(finding(seen(pod(7, 0, List.of()), pod(7, 0, List.of())), "ConfigApplied").holds())
+        .isTrue();
   }
 
   @Test
@@ -76,7 +103,8 @@ class StatusLogTest {
     var up = new HostState("db", 5432, "10.0.0.9", "primary", true, null, "");
     var down = new HostState("db", 5432, "10.0.0.9", "unknown", false, null, "timed out");
 
-    Finding reachable = finding(seen(pod(7, 0, List.of(), up), pod(7, 0, List.of(), down)), "PostgresReachable");
+    Finding reachable =
+        finding(seen(pod(7, 0, List.of(), up), pod(7, 0, List.of(), down)), "PostgresReachable");
 
     assertThat(reachable.holds()).isFalse();
     assertThat(reachable.message()).contains("db:5432: timed out");
@@ -84,8 +112,10 @@ class StatusLogTest {
 
   @Test
   void anOverrideTooSmallForTheReplicasIsReported() {
-    UserOverrides one = Settings.with(Settings.defaults(UserOverrides.class), "maxUserConnections", 1);
-    var seen = new Observation(2, Settings.with(CONFIG, "users", Map.of("ann", one)), null, List.of(), "");
+    UserOverrides one =
+        Settings.with(Settings.defaults(UserOverrides.class), "maxUserConnections", 1);
+    var seen =
+        new Observation(2, Settings.with(CONFIG, "users", Map.of("ann", one)), null, List.of(), "");
 
     assertThat(finding(seen, "WithinLimits").message()).contains("maxUserConnections of ann is 1");
   }

@@ -47,7 +47,8 @@ public final class Demo {
     Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(cluster)));
     try {
       Path manifest = args.length > 0 ? Path.of(args[0]) : Poolers.EXAMPLES.resolve("session.yaml");
-      var demo = new Demo(cluster.poolers(), new Shop(postgres, "shop", "shop", "change-me"), manifest);
+      var demo =
+          new Demo(cluster.poolers(), new Shop(postgres, "shop", "shop", "change-me"), manifest);
       demo.start();
       if (args.length > 0) {
         demo.follow();
@@ -98,7 +99,8 @@ public final class Demo {
     Poolers.eventually().until(() -> shop.servers() <= 2);
     poolers.await(name, "WithinLimits", "True");
     show(clients);
-    System.out.println("\nNo pod restarted, and no client was dropped. To try your own edits: examples/demo --stay");
+    System.out.println(
+        "\nNo pod restarted, and no client was dropped. To try your own edits: examples/demo --stay");
   }
 
   private void show(List<Connection> clients) throws SQLException {
@@ -111,7 +113,8 @@ public final class Demo {
     }
     showConditions();
     System.out.println("  Each client reads back its own SET: " + String.join(" ", tenants));
-    System.out.printf("  %d clients use %d PostgreSQL connections%n", clients.size(), shop.servers());
+    System.out.printf(
+        "  %d clients use %d PostgreSQL connections%n", clients.size(), shop.servers());
   }
 
   private void follow() throws IOException, InterruptedException {
@@ -133,7 +136,11 @@ public final class Demo {
     try {
       ConnectionPooler next = read();
       next.readSpec();
-      poolers.resource(name).patch(PatchContext.of(PatchType.JSON), "[{\"op\":\"replace\",\"path\":\"/spec\",\"value\":" + next.getSpec() + "}]");
+      poolers
+          .resource(name)
+          .patch(
+              PatchContext.of(PatchType.JSON),
+              "[{\"op\":\"replace\",\"path\":\"/spec\",\"value\":" + next.getSpec() + "}]");
       awaitOutcome();
       showConnections();
     } catch (RuntimeException e) {
@@ -148,10 +155,14 @@ public final class Demo {
             () -> poolers.resource(name).require(),
             pooler -> {
               ConnectionPoolerStatus status = pooler.getStatus();
-              if (status == null || status.observedGeneration() != pooler.getMetadata().getGeneration()) {
+              if (status == null
+                  || status.observedGeneration() != pooler.getMetadata().getGeneration()) {
                 return false;
               }
-              Set<String> reasons = status.conditions().stream().map(Condition::getReason).collect(Collectors.toSet());
+              Set<String> reasons =
+                  status.conditions().stream()
+                      .map(Condition::getReason)
+                      .collect(Collectors.toSet());
               return !reasons.contains("Pending") && !reasons.contains("PodsStarting");
             });
   }
@@ -159,14 +170,17 @@ public final class Demo {
   private void showConnections() {
     showConditions();
     for (String address : addresses()) {
-      System.out.printf("  psql postgresql://%s:%s@%s/%s%n", shop.user(), shop.password(), address, shop.database());
+      System.out.printf(
+          "  psql postgresql://%s:%s@%s/%s%n",
+          shop.user(), shop.password(), address, shop.database());
     }
     System.out.println("Save " + manifest + " to apply it. Ctrl-C ends the demo.");
   }
 
   private void showConditions() {
     for (Condition condition : poolers.status(name).conditions()) {
-      System.out.printf("  %-18s %-8s %s%n", condition.getType(), condition.getStatus(), condition.getMessage());
+      System.out.printf(
+          "  %-18s %-8s %s%n", condition.getType(), condition.getStatus(), condition.getMessage());
     }
   }
 

@@ -35,7 +35,11 @@ public final class MockCluster implements AutoCloseable {
   public MockCluster(Duration certificateLifetime) throws IOException {
     server =
         new KubernetesMockServer(
-            new Context(), new MockWebServer(), new HashMap<>(), new KubernetesCrudDispatcher(), false);
+            new Context(),
+            new MockWebServer(),
+            new HashMap<>(),
+            new KubernetesCrudDispatcher(),
+            false);
     server.init(InetAddress.getLoopbackAddress(), 0);
     client = new KubernetesClientBuilder().withConfig(config()).build();
     client.resource(Files.readString(Path.of("../deploy/crd/connectionpoolers.yaml"))).create();

@@ -56,9 +56,17 @@ public record Poolers(KubernetesClient client, String namespace) {
     var secret =
         new SecretBuilder()
             .withMetadata(
-                new ObjectMetaBuilder().withName(name).addToLabels(ConnectionPooler.SECRET_LABEL, "true").build());
-    content.forEach((key, value) -> secret.addToData(key, Base64.getEncoder().encodeToString(value.getBytes(UTF_8))));
-    client.resource(secret.build()).inNamespace(namespace).unlock().createOr(NonDeletingOperation::update);
+                new ObjectMetaBuilder()
+                    .withName(name)
+                    .addToLabels(ConnectionPooler.SECRET_LABEL, "true")
+                    .build());
+    content.forEach((key, value) ->
+        secret.addToData(key, Base64.getEncoder().encodeToString(value.getBytes(UTF_8))));
+    client
+        .resource(secret.build())
+        .inNamespace(namespace)
+        .unlock()
+        .createOr(NonDeletingOperation::update);
   }
 
   public void login(String secret, String user, String password) {
@@ -68,8 +76,17 @@ public record Poolers(KubernetesClient client, String namespace) {
   /** A manifest, with its hosts replaced by this one. */
   public ConnectionPooler read(Path manifest, String host, int port) {
     try {
-      var pooler = client.getKubernetesSerialization().unmarshal(Files.readString(manifest), ConnectionPooler.class);
-      pooler.getSpec().withObjectProperty("postgres").putArray("hosts").addObject().put("host", host).put("port", port);
+      var pooler =
+          client
+              .getKubernetesSerialization()
+              .unmarshal(Files.readString(manifest), ConnectionPooler.class);
+      pooler
+          .getSpec()
+          .withObjectProperty("postgres")
+          .putArray("hosts")
+          .addObject()
+          .put("host", host)
+          .put("port", port);
       return pooler;
     } catch (IOException e) {
       throw new UncheckedIOException(e);
@@ -90,7 +107,10 @@ public record Poolers(KubernetesClient client, String namespace) {
   /** Merges YAML into the spec, where null removes a field, and returns the new generation. */
   public long edit(String name, String specYaml, Object... arguments) {
     String patch = "{\"spec\":" + yaml(specYaml.formatted(arguments)) + "}";
-    return resource(name).patch(PatchContext.of(PatchType.JSON_MERGE), patch).getMetadata().getGeneration();
+    return resource(name)
+        .patch(PatchContext.of(PatchType.JSON_MERGE), patch)
+        .getMetadata()
+        .getGeneration();
   }
 
   private ObjectNode yaml(String text) {
@@ -113,8 +133,10 @@ public record Poolers(KubernetesClient client, String namespace) {
                 && pooler
                     .getStatus()
                     .condition(type)
-                    .filter(found -> found.getObservedGeneration().equals(pooler.getMetadata().getGeneration()))
-                    .filter(found -> List.of(found.getStatus(), found.getReason()).contains(statusOrReason))
+                    .filter(found ->
+                        found.getObservedGeneration().equals(pooler.getMetadata().getGeneration()))
+                    .filter(found ->
+                        List.of(found.getStatus(), found.getReason()).contains(statusOrReason))
                     .isPresent();
     return eventually()
         .alias(type + " " + statusOrReason)
@@ -156,7 +178,11 @@ public record Poolers(KubernetesClient client, String namespace) {
 
   /** The body of a plain HTTP answer, which must be a success. */
   public static String fetch(String address, String path) throws IOException {
-    try (InputStream body = URI.create("http://" + address + path).toURL().openConnection(Proxy.NO_PROXY).getInputStream()) {
+    try (InputStream body =
+        URI.create("http://" + address + path)
+            .toURL()
+            .openConnection(Proxy.NO_PROXY)
+            .getInputStream()) {
       return new String(body.readAllBytes(), UTF_8);
     }
   }

@@ -48,7 +48,9 @@ public record Shop(TestPostgres postgres, String database, String user, String p
 
   /** Counts this user's backends, which leaves out those of the test itself. */
   public String serversQuery() {
-    return "SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'client backend' AND usename = '" + user + "'";
+    return "SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'client backend' AND usename = '"
+        + user
+        + "'";
   }
 
   public int servers() {

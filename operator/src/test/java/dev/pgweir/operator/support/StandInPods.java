@@ -64,7 +64,8 @@ final class StandInPods implements AutoCloseable {
       for (Running pod : List.copyOf(running)) {
         watch(pod);
       }
-      for (Deployment deployment : client.apps().deployments().inNamespace(namespace).list().getItems()) {
+      for (Deployment deployment :
+          client.apps().deployments().inNamespace(namespace).list().getItems()) {
         String name = deployment.getMetadata().getName();
         List<Running> own = running.stream().filter(pod -> pod.pooler().equals(name)).toList();
         if (own.size() < deployment.getSpec().getReplicas()) {
@@ -86,13 +87,17 @@ final class StandInPods implements AutoCloseable {
     Pod listed = resource(pod).get();
     if (listed == null || !pod.process().isAlive()) {
       if (listed != null) {
-        System.err.println(pod.pod() + " exited:\n" + Files.readString(folder.resolve(pod.pod() + ".log")));
+        System.err.println(
+            pod.pod() + " exited:\n" + Files.readString(folder.resolve(pod.pod() + ".log")));
         resource(pod).delete();
       }
       pod.process().destroyForcibly().onExit().join();
       running.remove(pod);
     } else if (listed.getStatus().getConditions().isEmpty() && isReady(pod)) {
-      listed.getStatus().getConditions().add(new PodConditionBuilder().withType("Ready").withStatus("True").build());
+      listed
+          .getStatus()
+          .getConditions()
+          .add(new PodConditionBuilder().withType("Ready").withStatus("True").build());
       client.resource(listed).update();
     }
   }
@@ -117,7 +122,8 @@ final class StandInPods implements AutoCloseable {
     }
     String secret = template.getSpec().getVolumes().getFirst().getSecret().getSecretName();
     String mounted =
-        DesiredObjects.contentOf(client.secrets().inNamespace(namespace).withName(secret).require()).get(PodContract.CONFIG_FILE);
+        DesiredObjects.contentOf(client.secrets().inNamespace(namespace).withName(secret).require())
+            .get(PodContract.CONFIG_FILE);
     var config = (ObjectNode) SettingsModule.mapper().readTree(mounted);
     config
         .withObjectProperty("listening")
@@ -129,7 +135,10 @@ final class StandInPods implements AutoCloseable {
         .add(HOST);
     Path file = Files.writeString(folder.resolve(name + ".json"), config.toString());
     Process process =
-        command(file.toString()).redirectErrorStream(true).redirectOutput(folder.resolve(name + ".log").toFile()).start();
+        command(file.toString())
+            .redirectErrorStream(true)
+            .redirectOutput(folder.resolve(name + ".log").toFile())
+            .start();
     running.add(new Running(pooler, name, process, ports.get(Names.HTTP_PORT)));
     client.resource(pod(name, pooler, template)).inNamespace(namespace).create();
   }
@@ -155,17 +164,29 @@ final class StandInPods implements AutoCloseable {
         new ContainerStatusBuilder()
             .withName(Names.CONTAINER)
             .withRestartCount(0)
-            .withState(new ContainerStateBuilder().withRunning(new ContainerStateRunning(Instant.now().toString())).build())
+            .withState(
+                new ContainerStateBuilder()
+                    .withRunning(new ContainerStateRunning(Instant.now().toString()))
+                    .build())
             .build();
     return new PodBuilder()
         .withMetadata(
             new ObjectMetaBuilder(template.getMetadata())
                 .withName(name)
                 .addToLabels("pod-template-hash", HASH)
-                .withOwnerReferences(new OwnerReferenceBuilder().withKind("ReplicaSet").withName(pooler + "-" + HASH).build())
+                .withOwnerReferences(
+                    new OwnerReferenceBuilder()
+                        .withKind("ReplicaSet")
+                        .withName(pooler + "-" + HASH)
+                        .build())
                 .build())
         .withSpec(template.getSpec())
-        .withStatus(new PodStatusBuilder().withPhase("Running").withPodIP(HOST).withContainerStatuses(container).build())
+        .withStatus(
+            new PodStatusBuilder()
+                .withPhase("Running")
+                .withPodIP(HOST)
+                .withContainerStatuses(container)
+                .build())
         .build();
   }
 
