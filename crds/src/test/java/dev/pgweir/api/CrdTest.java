@@ -55,7 +55,7 @@ class CrdTest {
 
   private static void finish(CustomResourceDefinitionVersion version) {
     var columns = new ArrayList<>(version.getAdditionalPrinterColumns());
-    columns.sort(Comparator.comparing(column -> COLUMNS.indexOf(column.getName())));
+    columns.sort(Comparator.comparingInt(column -> COLUMNS.indexOf(column.getName())));
     version.setAdditionalPrinterColumns(columns);
     collect("spec", version.getSchema().getOpenAPIV3Schema().getProperties().get("spec"));
   }

@@ -17,6 +17,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeSet;
 import java.util.UUID;
+import java.util.concurrent.Semaphore;
+import java.util.function.Supplier;
 
 /**
  * Keeps one resource's objects as they should be, and touches none that it does not own.
@@ -30,6 +32,12 @@ final class OwnedObjects {
   private static final String OWN_KEYS = "pgweir.dev/own-keys";
 
   private static final String RESTARTED_AT = "kubectl.kubernetes.io/restartedAt";
+
+  /**
+   * Bounds the requests of a burst of new resources. Reconciles themselves are not bounded, so the
+   * others go on renewing their pods' shares meanwhile.
+   */
+  private static final Semaphore REQUESTS = new Semaphore(16, true);
 
   private record Written(UUID wanted, UUID answered, long version) {}
 
@@ -60,7 +68,7 @@ final class OwnedObjects {
             .cached(type, namespace, name)
             .or(() ->
                 Optional.ofNullable(
-                    client.resources(type).inNamespace(namespace).withName(name).get()));
+                    inTurn(client.resources(type).inNamespace(namespace).withName(name)::get)));
     if (found.isPresent() && !found.get().hasOwnerReferenceFor(ownerUid)) {
       throw new Problem(
           "NameTaken",
@@ -88,9 +96,7 @@ final class OwnedObjects {
     wanted.getMetadata().getAnnotations().put(OWN_KEYS, String.join(" ", keys));
     metrics.wrote(wanted.getKind());
     HasMetadata answer =
-        actual == null
-            ? client.resource(wanted).create()
-            : client.resource(over(actual, wanted)).update();
+        inTurn(actual == null ? client.resource(wanted)::create : client.resource(over(actual, wanted))::update);
     written.put(key, new Written(wish, digest(answer, own), version(answer)));
   }
 
@@ -102,6 +108,15 @@ final class OwnedObjects {
           metrics.wrote(object.getKind());
           client.resource(object).delete();
         });
+  }
+
+  private static <T> T inTurn(Supplier<T> request) {
+    REQUESTS.acquireUninterruptibly();
+    try {
+      return request.get();
+    } finally {
+      REQUESTS.release();
+    }
   }
 
   /** The wanted object, with what others may rightly have added to the actual one. */

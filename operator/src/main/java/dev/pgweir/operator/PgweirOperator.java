@@ -47,7 +47,7 @@ public final class PgweirOperator implements AutoCloseable {
         new Operator(options -> {
           options
               .withKubernetesClient(client)
-              .withExecutorService(Executors.newFixedThreadPool(16, Thread.ofVirtual().factory()));
+              .withExecutorService(Executors.newVirtualThreadPerTaskExecutor());
           if (settings.leaderElection()) {
             options.withLeaderElectionConfiguration(
                 LeaderElectionConfigurationBuilder.aLeaderElectionConfiguration(Names.MANAGER)
