@@ -163,6 +163,90 @@
     </dependency>
   </dependencies>
 
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <!-- Jazzer instruments every class in its JVM, so fuzz targets get one of their own. -->
+        <executions>
+          <execution>
+            <id>default-test</id>
+            <configuration>
+              <excludedGroups>jazzer</excludedGroups>
+            </configuration>
+          </execution>
+          <execution>
+            <id>fuzz-targets</id>
+            <goals>
+              <goal>test</goal>
+            </goals>
+            <configuration>
+              <groups>jazzer</groups>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <configuration>
+          <archive>
+            <manifest>
+              <mainClass>dev.pgweir.runtime.cli.Main</mainClass>
+              <addClasspath>true</addClasspath>
+              <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
+            </manifest>
+          </archive>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-antrun-plugin</artifactId>
+        <version>3.2.0</version>
+        <executions>
+          <execution>
+            <id>distribution</id>
+            <phase>package</phase>
+            <goals>
+              <goal>run</goal>
+            </goals>
+            <configuration>
+              <target>
+                <property name="dist" location="${project.build.directory}/pgweir"/>
+                <delete dir="${dist}"/>
+                <copy todir="${dist}">
+                  <fileset dir="${project.basedir}/src/dist"/>
+                  <fileset file="${project.basedir}/../LICENSE"/>
+                </copy>
+                <chmod file="${dist}/bin/pgweir" perm="755"/>
+                <copy todir="${dist}/lib" flatten="true">
+                  <restrict>
+                    <path refid="maven.runtime.classpath"/>
+                    <name name="*.jar"/>
+                  </restrict>
+                </copy>
+                <copy file="${project.build.directory}/${project.build.finalName}.jar" tofile="${dist}/lib/pgweir.jar"/>
+                <!-- The cache is only good for jars with the times that it saw. Jib gives files this one. -->
+                <touch millis="1000">
+                  <fileset dir="${dist}/lib" includes="*.jar"/>
+                </touch>
+                <exec executable="${java.home}/bin/java" dir="${dist}" failonerror="true" timeout="300000">
+                  <arg value="@lib/jvm.options"/>
+                  <arg value="-XX:AOTCacheOutput=lib/pgweir.aot"/>
+                  <arg value="-cp"/>
+                  <arg file="${dist}/lib/pgweir.jar"/>
+                  <arg value="dev.pgweir.runtime.cli.Rehearsal"/>
+                </exec>
+                <tar destfile="${project.build.directory}/pgweir-${project.version}.tar.gz" compression="gzip" longfile="posix">
+                  <tarfileset dir="${dist}" prefix="pgweir-${project.version}" excludes="bin/*"/>
+                  <tarfileset dir="${dist}" prefix="pgweir-${project.version}" includes="bin/*" filemode="755"/>
+                </tar>
+              </target>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
+
   <profiles>
     <profile>
       <id>images</id>
