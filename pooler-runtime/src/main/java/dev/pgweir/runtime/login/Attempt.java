@@ -27,6 +27,8 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.function.Consumer;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -82,8 +84,18 @@ final class Attempt {
     return database().equals(PoolerConfig.CONSOLE);
   }
 
-  Pools pools() {
-    return logins.pools;
+  boolean isDisabled(String database) {
+    return logins.pools.isDisabled(database);
+  }
+
+  /** Runs an errand, within a limit of its own: it stays queued even if its client leaves. */
+  <T> CompletableFuture<T> askPostgres(Function<Pools, CompletableFuture<T>> errand) {
+    if (!logins.capacity.startErrand(policy.config.limits().maxPendingLogins())) {
+      return CompletableFuture.failedFuture(new RejectedExecutionException());
+    }
+    return CompletableFuture.completedFuture(logins.pools)
+        .thenCompose(errand)
+        .whenComplete((_, _) -> logins.capacity.endErrand());
   }
 
   Channel channel() {

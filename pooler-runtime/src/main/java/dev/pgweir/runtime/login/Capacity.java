@@ -37,6 +37,7 @@ final class Capacity {
   private final AtomicInteger logins = new AtomicInteger();
   private final AtomicInteger overflow = new AtomicInteger();
   private final AtomicInteger cancels = new AtomicInteger();
+  private final AtomicInteger errands = new AtomicInteger();
   private final int descriptors = descriptorLimit();
 
   /** Counts a new connection, until {@link #leave} is called with the result. */
@@ -69,6 +70,14 @@ final class Capacity {
 
   void endCancel() {
     cancels.decrementAndGet();
+  }
+
+  boolean startErrand(int limit) {
+    return take(errands, limit);
+  }
+
+  void endErrand() {
+    errands.decrementAndGet();
   }
 
   int pendingLogins() {

@@ -76,8 +76,8 @@ final class Delegation {
     if (earlier != null) {
       return earlier;
     }
-    CompletableFuture.completedFuture(new Trial(password))
-        .thenCompose(trial -> attempt.pools().tryLogin(claim.database, claim.user, trial))
+    attempt
+        .askPostgres(pools -> pools.tryLogin(claim.database, claim.user, new Trial(password)))
         .whenComplete((_, failure) -> settle(claim, verdict, failure));
     return verdict;
   }

@@ -103,9 +103,12 @@ final class Secrets {
     }
     String query = setting(attempt, Database::authQuery, settings.authQuery());
     boolean ownDatabase = database.equals(attempt.database());
+    if (!ownDatabase && attempt.isDisabled(database)) {
+      throw new PgException(
+          PgError.fatal("57P03", "authentication database \"" + database + "\" is disabled"));
+    }
     return attempt
-        .pools()
-        .lookup(database, authUser, listed(authUser), query, user)
+        .askPostgres(pools -> pools.lookup(database, authUser, listed(authUser), query, user))
         .handle((rows, failure) -> failure == null ? read(user, rows) : failed(failure, ownDatabase));
   }
 
@@ -137,9 +140,6 @@ final class Secrets {
     if (ownDatabase && error.sqlState().equals("3D000")) {
       // Only a client that has logged in may learn that a database does not exist.
       return Found.unknown(error.message());
-    }
-    if (error.message().endsWith("\" is disabled")) {
-      throw new PgException(error.with('M', "authentication " + error.message()));
     }
     boolean passing = List.of("08", "53", "57").stream().anyMatch(error.sqlState()::startsWith);
     throw passing ? e : misconfigured("error in auth_query: " + error);
