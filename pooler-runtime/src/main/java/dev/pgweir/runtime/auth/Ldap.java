@@ -1,5 +1,7 @@
 package dev.pgweir.runtime.auth;
 
+import static java.util.Objects.requireNonNull;
+
 import com.unboundid.ldap.sdk.Filter;
 import com.unboundid.ldap.sdk.LDAPConnection;
 import com.unboundid.ldap.sdk.LDAPConnectionOptions;
@@ -144,7 +146,7 @@ public final class Ldap {
       connection.bind(options.get("ldapbinddn"), options.get("ldapbindpasswd"));
     }
     String query = filter.replace(PLACEHOLDER, Filter.encodeValue(user));
-    var entries = connection.search(options.get("ldapbasedn"), scope, query, "1.1").getSearchEntries();
+    var entries = requireNonNull(connection.search(options.get("ldapbasedn"), scope, query, "1.1").getSearchEntries());
     if (entries.size() != 1) {
       throw new Denied("the LDAP search found " + entries.size() + " entries");
     }

@@ -160,6 +160,9 @@ public final class Listener implements AutoCloseable {
       if (!settings.unixSocketMode().matches("0?[0-7]{1,3}")) {
         throw new IllegalArgumentException("unix_socket_mode must be octal, such as 0770");
       }
+      if (!Files.isDirectory(Path.of(directory))) {
+        throw new IOException("unix_socket_dir " + directory + " is not a directory");
+      }
       Path file = Path.of(name);
       removeIfStale(file);
       bind(bootstrap, transport.unixAddress(name), name);
@@ -169,9 +172,6 @@ public final class Listener implements AutoCloseable {
   }
 
   private static void removeIfStale(Path file) throws IOException {
-    if (!Files.isDirectory(file.getParent())) {
-      throw new IOException("unix_socket_dir " + file.getParent() + " is not a directory");
-    }
     if (!Files.exists(file)) {
       return;
     }
