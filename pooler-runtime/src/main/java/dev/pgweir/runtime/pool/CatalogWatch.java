@@ -106,7 +106,10 @@ public final class CatalogWatch {
     return ddl;
   }
 
-  /** Brings the picture up to date, on {@code server} unless another is at it, and runs {@code then}. */
+  /**
+   * Brings the picture up to date, on {@code server} unless another is at it, and runs {@code
+   * then}.
+   */
   void refresh(PooledServer server, Runnable then) {
     refresh(new Waiter(server, then, epoch()));
   }
@@ -128,7 +131,9 @@ public final class CatalogWatch {
             return;
           }
           long cost = System.nanoTime() - began - server.roundTrip();
-          trust = Math.clamp((trust + TRUST_PER_CHECK_TIME * cost) / 2, TRUST_NANOS, LONGEST_TRUST_NANOS);
+          trust =
+              Math.clamp(
+                  (trust + TRUST_PER_CHECK_TIME * cost) / 2, TRUST_NANOS, LONGEST_TRUST_NANOS);
           noteLogin(rows.results().getFirst());
           Object seen = rows.results().getLast();
           if (seen.equals(fingerprint)) {

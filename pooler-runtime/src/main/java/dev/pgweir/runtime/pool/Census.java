@@ -63,7 +63,9 @@ final class Census {
     }
     int limit = pool.opener.account.limit();
     if (limit != Budget.UNLIMITED && counts.servers() < size) {
-      text.append("; max_db_connections or max_user_connections allows ").append(limit).append(" here");
+      text.append("; max_db_connections or max_user_connections allows ")
+          .append(limit)
+          .append(" here");
     }
     if (pool.paused()) {
       text.append("; the database is paused");

@@ -60,7 +60,10 @@ final class Cleanup {
     }
     server.lease(PooledServer.NOBODY, 0);
     CloseCause obsolete = server.obsolete(System.nanoTime());
-    if (!server.answered() || server.ledger().open() || server.cancelling() || server.handover().running()) {
+    if (!server.answered()
+        || server.ledger().open()
+        || server.cancelling()
+        || server.handover().running()) {
       server.close(CloseCause.CLIENT_LEFT_MID_REQUEST);
     } else if (obsolete != null) {
       server.close(obsolete);

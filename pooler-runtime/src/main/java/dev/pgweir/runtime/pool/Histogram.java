@@ -6,9 +6,22 @@ import java.util.List;
 /** Counts of durations, in fixed buckets. It belongs to one thread. */
 public final class Histogram {
   private static final long[] BOUNDS = {
-    100_000L, 250_000L, 500_000L, 1_000_000L, 2_500_000L, 5_000_000L, 10_000_000L, 25_000_000L,
-    50_000_000L, 100_000_000L, 250_000_000L, 500_000_000L, 1_000_000_000L, 2_500_000_000L,
-    10_000_000_000L, 60_000_000_000L
+    100_000L,
+    250_000L,
+    500_000L,
+    1_000_000L,
+    2_500_000L,
+    5_000_000L,
+    10_000_000L,
+    25_000_000L,
+    50_000_000L,
+    100_000_000L,
+    250_000_000L,
+    500_000_000L,
+    1_000_000_000L,
+    2_500_000_000L,
+    10_000_000_000L,
+    60_000_000_000L
   };
 
   /** The upper bound of each bucket but the last, which has none. */

@@ -24,7 +24,9 @@ final class Opener implements Holder {
   /** More logins at once only compete with each other in PostgreSQL. */
   private static final int AT_ONCE = 4;
 
-  /** A server that is being tidied will be free sooner than a new one, unless it takes this long. */
+  /**
+   * A server that is being tidied will be free sooner than a new one, unless it takes this long.
+   */
   private static final long TIDYING_PATIENCE = 100_000_000;
 
   private static final long REFUSED_PAUSE = 1_000_000_000;
@@ -177,15 +179,14 @@ final class Opener implements Holder {
     Future<Greeting> attempt =
         pool.pools.connector().open(pool.loop(), endpoint.destination(), startup, used);
     // A failure can come at once, while the caller is still looking at the counts.
-    attempt.addListener(
-        _ -> {
-          if (attempt.isSuccess()) {
-            opening--;
-            connected(endpoint, attempt.getNow(), used, claim, begunIn != generation);
-          } else {
-            pool.loop().execute(() -> failed(endpoint, attempt.cause(), claim));
-          }
-        });
+    attempt.addListener(_ -> {
+      if (attempt.isSuccess()) {
+        opening--;
+        connected(endpoint, attempt.getNow(), used, claim, begunIn != generation);
+      } else {
+        pool.loop().execute(() -> failed(endpoint, attempt.cause(), claim));
+      }
+    });
   }
 
   private void connected(
@@ -274,22 +275,20 @@ final class Opener implements Holder {
   @Override
   public void granted() {
     pool.loop()
-        .execute(
-            () -> {
-              permits++;
-              adjust(System.nanoTime());
-            });
+        .execute(() -> {
+          permits++;
+          adjust(System.nanoTime());
+        });
   }
 
   @Override
   public void reclaim() {
     pool.loop()
-        .execute(
-            () -> {
-              while (!pool.idle.isEmpty() && account.mustYield()) {
-                pool.idle.getFirst().close(CloseCause.ROOM_FOR_ANOTHER);
-                account.setIdle(pool.idle.size());
-              }
-            });
+        .execute(() -> {
+          while (!pool.idle.isEmpty() && account.mustYield()) {
+            pool.idle.getFirst().close(CloseCause.ROOM_FOR_ANOTHER);
+            account.setIdle(pool.idle.size());
+          }
+        });
   }
 }

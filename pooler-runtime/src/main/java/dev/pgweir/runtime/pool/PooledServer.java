@@ -169,15 +169,14 @@ public final class PooledServer extends ServerConnection {
   public Future<Void> cancel() {
     cancels++;
     return sendCancel()
-        .addListener(
-            sent -> {
-              cancels--;
-              if (!sent.isSuccess()) {
-                // It may still arrive, and must not meet another client's query.
-                retire(CloseCause.CANCEL_FAILED);
-              }
-              tenant().progressed();
-            });
+        .addListener(sent -> {
+          cancels--;
+          if (!sent.isSuccess()) {
+            // It may still arrive, and must not meet another client's query.
+            retire(CloseCause.CANCEL_FAILED);
+          }
+          tenant().progressed();
+        });
   }
 
   public boolean cancelling() {
@@ -253,7 +252,9 @@ public final class PooledServer extends ServerConnection {
     awaitEnd(busy && cause != CloseCause.SERVER_LOST, CLOSE_SECONDS);
   }
 
-  /** A backend goes on with its query after its client has gone, and a cancel can come too early. */
+  /**
+   * A backend goes on with its query after its client has gone, and a cancel can come too early.
+   */
   private void awaitEnd(boolean cancel, int secondsLeft) {
     if (secondsLeft == 0) {
       channel().close();

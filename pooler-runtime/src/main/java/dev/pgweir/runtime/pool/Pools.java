@@ -53,7 +53,8 @@ public final class Pools {
   private final Map<Key, Pool> pools = new ConcurrentHashMap<>();
   private final Set<String> paused = ConcurrentHashMap.newKeySet();
   private final Set<String> disabled = ConcurrentHashMap.newKeySet();
-  private final List<AtomicLong> ddlEpochs = Stream.generate(AtomicLong::new).limit(DDL_EPOCHS).toList();
+  private final List<AtomicLong> ddlEpochs =
+      Stream.generate(AtomicLong::new).limit(DDL_EPOCHS).toList();
   private final AtomicLong ids = new AtomicLong();
   private final AtomicInteger nextLoop = new AtomicInteger();
   private final Closes clientCloses = new Closes();
@@ -76,7 +77,8 @@ public final class Pools {
     this.config = config;
     loops = transport.loops();
     for (EventLoop loop : loops) {
-      loop.scheduleWithFixedDelay(() -> tick(loop), TICK_MILLIS, TICK_MILLIS, TimeUnit.MILLISECONDS);
+      loop.scheduleWithFixedDelay(
+          () -> tick(loop), TICK_MILLIS, TICK_MILLIS, TimeUnit.MILLISECONDS);
     }
     apply(config);
   }
@@ -85,16 +87,15 @@ public final class Pools {
   public CompletableFuture<Void> apply(PoolerConfig next) {
     config = next;
     next.databases()
-        .forEach(
-            (name, entry) -> {
-              boolean wanted =
-                  !name.equals(PoolerConfig.FALLBACK)
-                      && !entry.user().isEmpty()
-                      && PoolSettings.of(next, entry, name, entry.user()).minSize() > 0;
-              if (wanted && pools.size() < next.limits().maxPools()) {
-                unreserve(reserve(name, entry.user()));
-              }
-            });
+        .forEach((name, entry) -> {
+          boolean wanted =
+              !name.equals(PoolerConfig.FALLBACK)
+                  && !entry.user().isEmpty()
+                  && PoolSettings.of(next, entry, name, entry.user()).minSize() > 0;
+          if (wanted && pools.size() < next.limits().maxPools()) {
+            unreserve(reserve(name, entry.user()));
+          }
+        });
     return each(null, Pool::reconfigure);
   }
 
@@ -129,7 +130,8 @@ public final class Pools {
       throw new PgException(PgError.fatal("53300", "no more pools allowed (max_pools)"));
     }
     EventLoop loop = loops.get(Math.floorMod(nextLoop.getAndIncrement(), loops.size()));
-    var pool = new Pool(this, key, loop, route, PoolSettings.of(now, entry, key.database, key.user));
+    var pool =
+        new Pool(this, key, loop, route, PoolSettings.of(now, entry, key.database, key.user));
     // A configuration that is being applied right now may miss a pool that is not yet in the map.
     loop.execute(pool::reconfigure);
     return pool;
@@ -207,11 +209,10 @@ public final class Pools {
     var result = new CompletableFuture<T>();
     result.whenComplete((_, _) -> unreserve(pool));
     pool.loop()
-        .execute(
-            () -> {
-              pool.upkeep.used();
-              begin.accept(pool, result);
-            });
+        .execute(() -> {
+          pool.upkeep.used();
+          begin.accept(pool, result);
+        });
     return result;
   }
 
@@ -281,10 +282,9 @@ public final class Pools {
     return all(
         database,
         pool ->
-            pool.upkeep.when(
-                () ->
-                    pool.servers.stream()
-                        .allMatch(s -> !s.retired() && pool.route().accepts(s.endpoint))));
+            pool.upkeep.when(() ->
+                pool.servers.stream()
+                    .allMatch(s -> !s.retired() && pool.route().accepts(s.endpoint))));
   }
 
   /** Ends all clients and servers at once. */
@@ -310,12 +310,11 @@ public final class Pools {
               () -> new Census(pool, System.nanoTime()).view(withConnections), pool.loop()));
     }
     return CompletableFuture.allOf(views.toArray(CompletableFuture[]::new))
-        .thenApply(
-            _ ->
-                views.stream()
-                    .map(CompletableFuture::join)
-                    .sorted(Comparator.comparing(PoolView::database).thenComparing(PoolView::user))
-                    .toList());
+        .thenApply(_ ->
+            views.stream()
+                .map(CompletableFuture::join)
+                .sorted(Comparator.comparing(PoolView::database).thenComparing(PoolView::user))
+                .toList());
   }
 
   public Closes clientCloses() {
@@ -365,7 +364,8 @@ public final class Pools {
     return CompletableFuture.allOf(
         pools.values().stream()
             .filter(pool -> database == null || pool.key.database.equals(database))
-            .map(pool -> CompletableFuture.completedFuture(pool).thenComposeAsync(action, pool.loop()))
+            .map(pool ->
+                CompletableFuture.completedFuture(pool).thenComposeAsync(action, pool.loop()))
             .toArray(CompletableFuture[]::new));
   }
 
@@ -392,7 +392,8 @@ public final class Pools {
   private void drop(Pool pool) {
     List.copyOf(pool.idle).forEach(server -> server.close(CloseCause.SERVER_IDLE_TIMEOUT));
     if (pool.servers.size() + pool.opener.opening() == 0
-        && pools.computeIfPresent(pool.key, (_, same) -> same.reservations == 0 ? null : same) == null) {
+        && pools.computeIfPresent(pool.key, (_, same) -> same.reservations == 0 ? null : same)
+            == null) {
       pool.dispose();
     }
   }

@@ -243,7 +243,8 @@ public abstract class ServerConnection extends ChannelInboundHandlerAdapter {
           streamingTo = reply;
         }
       } else if (size > MAX_WHOLE_FRAME) {
-        broke(PgError.fatal("54000", "the server sent a message of more than 16 MiB that is no row"));
+        broke(
+            PgError.fatal("54000", "the server sent a message of more than 16 MiB that is no row"));
       } else if (size > end - at) {
         break;
       } else if (isPlain(type, reply)) {

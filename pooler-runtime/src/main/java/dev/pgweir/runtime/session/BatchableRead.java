@@ -75,7 +75,10 @@ final class BatchableRead {
     if (analysis == null) {
       analysis = scan();
     }
-    if (analysis == null || !analysis.pace().quick() || analysis.intricate() || analysis.effects(catalog).has(Effect.WRITES)) {
+    if (analysis == null
+        || !analysis.pace().quick()
+        || analysis.intricate()
+        || analysis.effects(catalog).has(Effect.WRITES)) {
       return null;
     }
     serverName = null;
@@ -123,7 +126,8 @@ final class BatchableRead {
       return false;
     }
     if (message.type == 'D') {
-      boolean unnamedPortal = message.size == Frames.HEADER + 2 && in.getShort(message.body()) == 'P' << 8;
+      boolean unnamedPortal =
+          message.size == Frames.HEADER + 2 && in.getShort(message.body()) == 'P' << 8;
       if (!unnamedPortal || !whole(in, message.end())) {
         return false;
       }

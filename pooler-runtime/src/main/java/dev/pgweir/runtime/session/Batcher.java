@@ -55,7 +55,10 @@ final class Batcher {
     }
     Pooling pooling = pool.settings().config().pooling();
     Catalog catalog = pool.catalog().current(now);
-    if (catalog == null || !pooling.batchReads() || pooling.serverResetQueryAlways() || pool.settings().mode() == PoolMode.SESSION) {
+    if (catalog == null
+        || !pooling.batchReads()
+        || pooling.serverResetQueryAlways()
+        || pool.settings().mode() == PoolMode.SESSION) {
       return false;
     }
     Analysis leading = leader.requests.batchable.qualify(catalog, server);
@@ -63,13 +66,15 @@ final class Batcher {
       return false;
     }
     // Servers that are idle will serve their share of the queue side by side with this one.
-    int most = Math.min(Batch.CAPACITY, Math.ceilDiv(pool.waitingCount() + 1, pool.idleCount() + 1));
+    int most =
+        Math.min(Batch.CAPACITY, Math.ceilDiv(pool.waitingCount() + 1, pool.idleCount() + 1));
     long budget = BUDGET_NANOS - leading.pace().nanos();
     Batch batch = null;
     for (int size = 1, passed = 0; claim != null && size < most && passed < MAX_PASSED_OVER; ) {
       Claim next = claim.next();
       Analysis read =
-          claim instanceof ClientSession follower && follower.state.settings == leader.state.settings
+          claim instanceof ClientSession follower
+                  && follower.state.settings == leader.state.settings
               ? follower.requests.batchable.qualify(catalog, server)
               : null;
       if (read == null) {
@@ -97,7 +102,12 @@ final class Batcher {
     running.add(batch);
     startedAny = true;
     if (watch == null) {
-      watch = leader.pool().loop().scheduleWithFixedDelay(this::check, WATCH_MILLIS, WATCH_MILLIS, TimeUnit.MILLISECONDS);
+      watch =
+          leader
+              .pool()
+              .loop()
+              .scheduleWithFixedDelay(
+                  this::check, WATCH_MILLIS, WATCH_MILLIS, TimeUnit.MILLISECONDS);
     }
     batch.begin(server, leader.state.settings, now);
     batch.add(leader, leading, now);

@@ -37,7 +37,8 @@ final class CancelKeys {
     while (true) {
       var secret = new byte[minorVersion >= 2 ? LONG_SECRET_BYTES : Integer.BYTES];
       random.nextBytes(secret);
-      var key = new Key(peerId << RANDOM_BITS | random.nextInt(1, 1 << RANDOM_BITS), secret, session);
+      var key =
+          new Key(peerId << RANDOM_BITS | random.nextInt(1, 1 << RANDOM_BITS), secret, session);
       if (keys.putIfAbsent(index(key.processId, secret), key) == null) {
         return key;
       }
@@ -57,7 +58,11 @@ final class CancelKeys {
   }
 
   @Nullable ClientSession findById(long id) {
-    return keys.values().stream().map(key -> key.session).filter(session -> session.id() == id).findAny().orElse(null);
+    return keys.values().stream()
+        .map(key -> key.session)
+        .filter(session -> session.id() == id)
+        .findAny()
+        .orElse(null);
   }
 
   /** The peer that issued a key, or 0 if the request must not be forwarded. */
@@ -70,6 +75,7 @@ final class CancelKeys {
   }
 
   private static long index(int processId, byte[] secret) {
-    return (long) processId << Integer.SIZE | Integer.toUnsignedLong(ByteBuffer.wrap(secret).getInt());
+    return (long) processId << Integer.SIZE
+        | Integer.toUnsignedLong(ByteBuffer.wrap(secret).getInt());
   }
 }

@@ -36,16 +36,14 @@ final class ClientHandler extends ChannelInboundHandlerAdapter {
     channel.pipeline().addLast(this);
     channel
         .deregister()
-        .addListener(
-            _ ->
-                loop.execute(
-                    () -> {
-                      if (channel.isOpen()) {
-                        loop.register(channel).addListener(_ -> begin(channel));
-                      } else {
-                        begin(channel);
-                      }
-                    }));
+        .addListener(_ ->
+            loop.execute(() -> {
+              if (channel.isOpen()) {
+                loop.register(channel).addListener(_ -> begin(channel));
+              } else {
+                begin(channel);
+              }
+            }));
   }
 
   private void begin(Channel channel) {
@@ -84,7 +82,8 @@ final class ClientHandler extends ChannelInboundHandlerAdapter {
   public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
     if (started && !(cause instanceof IOException || cause.getCause() instanceof IOException)) {
       LOG.error("{}: internal error", session, cause);
-      session.end(CloseCause.INTERNAL_ERROR, PgError.fatal("XX000", "internal error in the pooler"));
+      session.end(
+          CloseCause.INTERNAL_ERROR, PgError.fatal("XX000", "internal error in the pooler"));
     }
     context.close();
   }

@@ -375,7 +375,10 @@ final class ClientSession extends Claim implements Member, Tenant {
     }
     // A server's error may quote the client's data, such as the value of a setting.
     if (error != null && cause != CloseCause.SHUTDOWN && logging.logPoolerErrors()) {
-      LOG.warn("{}: pooler error: {}", this, cause == CloseCause.SERVER_LOST ? error.sqlState() : error.message());
+      LOG.warn(
+          "{}: pooler error: {}",
+          this,
+          cause == CloseCause.SERVER_LOST ? error.sqlState() : error.message());
     }
   }
 
@@ -397,7 +400,9 @@ final class ClientSession extends Claim implements Member, Tenant {
             SqlText.textOf(Objects.requireNonNullElse(state.reported.get("application_name"), "")),
             named.count(),
             replication,
-            server == null ? List.of() : server.residue().pins().stream().map(PinReason::label).toList()),
+            server == null
+                ? List.of()
+                : server.residue().pins().stream().map(PinReason::label).toList()),
         admitted.startup().user(),
         waiting ? System.nanoTime() - since : 0);
   }

@@ -59,7 +59,8 @@ final class Forwarder {
 
   private boolean setsTempBuffers(Message message) {
     Analysis analysis = requests.batchable.first(message);
-    return analysis != null && analysis.script().effects().settings().contains(Parameters.TEMP_BUFFERS);
+    return analysis != null
+        && analysis.script().effects().settings().contains(Parameters.TEMP_BUFFERS);
   }
 
   /**
@@ -77,7 +78,8 @@ final class Forwarder {
       return false;
     }
     Statement statement = statementOf(message, name);
-    if (statement == null || !session.named.assume(ClientStatements.nameAt(in, message.body(), name), statement)) {
+    if (statement == null
+        || !session.named.assume(ClientStatements.nameAt(in, message.body(), name), statement)) {
       return false;
     }
     Frames.empty(session.out().buffer(), '1');
@@ -127,7 +129,9 @@ final class Forwarder {
     boolean readable =
         message.size <= Texts.MAX_BYTES
             && (session.state.reported.lexable()
-                || message.in.forEachByte(message.body(), message.end() - message.body(), WHILE_ASCII) < 0);
+                || message.in.forEachByte(
+                        message.body(), message.end() - message.body(), WHILE_ASCII)
+                    < 0);
     if (!readable) {
       server.residue().pin(PinReason.UNREADABLE_STATEMENT, true);
     }
@@ -140,13 +144,23 @@ final class Forwarder {
     int text = nameLength < 0 ? -1 : message.stringAt(from);
     return text < 0
         ? null
-        : session.pool().texts().statement(message.in, from, message.end() - from, text, session.state.reported.standardStrings());
+        : session
+            .pool()
+            .texts()
+            .statement(
+                message.in,
+                from,
+                message.end() - from,
+                text,
+                session.state.reported.standardStrings());
   }
 
   private boolean parse(Message message, PooledServer server) {
     int length = message.stringAt(message.body());
     Statement statement = readable(message, server) ? statementOf(message, length) : null;
-    if (statement != null && statement.analysis().intricate() && !commands.makeReady(statement.analysis(), false)) {
+    if (statement != null
+        && statement.analysis().intricate()
+        && !commands.makeReady(statement.analysis(), false)) {
       return false;
     }
     if (length == 0) {
@@ -155,7 +169,8 @@ final class Forwarder {
     if (length < 0) {
       return requests.forward(Request.PARSE, session.relay);
     }
-    return session.named.parse(ClientStatements.nameAt(message.in, message.body(), length), statement);
+    return session.named.parse(
+        ClientStatements.nameAt(message.in, message.body(), length), statement);
   }
 
   private boolean bind(Message message, PooledServer server) {
@@ -181,7 +196,8 @@ final class Forwarder {
   }
 
   /** Sends a Bind or Describe of the statement whose name is at {@code nameAt}. */
-  private boolean use(Message message, PooledServer server, int nameAt, int length, Request request) {
+  private boolean use(
+      Message message, PooledServer server, int nameAt, int length, Request request) {
     Prepared prepared = null;
     Statement statement;
     if (length == 0) {
@@ -240,7 +256,8 @@ final class Forwarder {
         portals = new HashMap<>();
       }
       if (portals.size() >= MAX_PORTALS) {
-        throw new PgException(PgError.fatal("54000", "too many portals for commands on the session"));
+        throw new PgException(
+            PgError.fatal("54000", "too many portals for commands on the session"));
       }
       portals.put(portalName(message, message.body()), analysis);
     } else if (portals != null) {
@@ -253,7 +270,8 @@ final class Forwarder {
   }
 
   private boolean execute(Message message, PooledServer server) {
-    Analysis analysis = portals == null ? null : portals.remove(portalName(message, message.body()));
+    Analysis analysis =
+        portals == null ? null : portals.remove(portalName(message, message.body()));
     if (portals != null && portals.isEmpty()) {
       portals = null;
     }
@@ -265,7 +283,9 @@ final class Forwarder {
   private boolean close(Message message) {
     int nameAt = message.body() + 1;
     int length = message.stringAt(nameAt);
-    if (length < 0 || nameAt + length + 1 != message.end() || message.in.getByte(message.body()) != 'S') {
+    if (length < 0
+        || nameAt + length + 1 != message.end()
+        || message.in.getByte(message.body()) != 'S') {
       return requests.forward(Request.CLOSE, session.relay);
     }
     if (length == 0) {

@@ -89,7 +89,8 @@ final class Lease {
 
   /** Whether the pooler has the server to itself for now. */
   boolean busy() {
-    return phase == Phase.HANDING_OVER || (server != null && server.cancelling() && server.answered());
+    return phase == Phase.HANDING_OVER
+        || (server != null && server.cancelling() && server.answered());
   }
 
   boolean handingOver() {
@@ -131,7 +132,10 @@ final class Lease {
       session.stopwatch.paused(session.now);
     }
     boolean unused = phase == Phase.UNUSED && session.inlet().bytes().isReadable();
-    if (unused || !current.atRest() || current.cancelling() || !session.requests.betweenRequests()) {
+    if (unused
+        || !current.atRest()
+        || current.cancelling()
+        || !session.requests.betweenRequests()) {
       return false;
     }
     return atBoundary(current);
@@ -148,8 +152,11 @@ final class Lease {
     turnBegan = session.now;
     if (mode == PoolMode.SESSION && phase != Phase.HANDING_OVER) {
       boolean fastClose = pool.settings().config().pooling().serverFastClose();
-      if (fastClose && current.retired() && !current.residue().pins().contains(PinReason.OWN_SERVER)) {
-        session.end(CloseCause.RECONNECT, PgError.fatal("57P01", "server connection closed: close_needed"));
+      if (fastClose
+          && current.retired()
+          && !current.residue().pins().contains(PinReason.OWN_SERVER)) {
+        session.end(
+            CloseCause.RECONNECT, PgError.fatal("57P01", "server connection closed: close_needed"));
       }
       return false;
     }
@@ -165,7 +172,9 @@ final class Lease {
       session.state.sequenceToken = handover.sequenceToken(session.state.sequenceToken);
       session.named.handedOver();
     }
-    if (mode == PoolMode.SESSION || !current.residue().pins().isEmpty() || handover.lingering(session.now)) {
+    if (mode == PoolMode.SESSION
+        || !current.residue().pins().isEmpty()
+        || handover.lingering(session.now)) {
       return false;
     }
     server = null;
@@ -189,7 +198,13 @@ final class Lease {
     }
     if (current.handover().replaying()) {
       Runnable earlier = deferredCancel;
-      deferredCancel = earlier == null ? done : () -> { earlier.run(); done.run(); };
+      deferredCancel =
+          earlier == null
+              ? done
+              : () -> {
+                earlier.run();
+                done.run();
+              };
     } else {
       current.cancel().addListener(_ -> done.run());
     }

@@ -128,7 +128,10 @@ final class NamedStatements {
     return PgError.error("54000", "too many prepared statements: " + cause);
   }
 
-  /** Fails the present request with {@code error}, on the server too, so that its transaction aborts. */
+  /**
+   * Fails the present request with {@code error}, on the server too, so that its transaction
+   * aborts.
+   */
   boolean fail(PgError error) {
     PooledServer server = session.lease.held();
     Frontend.describe(server.out().buffer(), 'S', ServerStatements.SHARED_PREFIX + "refused");
@@ -270,7 +273,9 @@ final class NamedStatements {
             statements.put(name, null);
           } else {
             // Only DEALLOCATE ALL reaches a name of the pooler's.
-            statements.all().stream().filter(p -> !actual.contains(p.name())).forEach(p -> statements.put(p.name(), null));
+            statements.all().stream()
+                .filter(p -> !actual.contains(p.name()))
+                .forEach(p -> statements.put(p.name(), null));
           }
         }
       }
@@ -306,8 +311,12 @@ final class NamedStatements {
   /** Passes an error on, with the client's name for a statement in place of the pooler's. */
   void sendError(PgError error, ByteBuf in, int index, int length) {
     Prepared meant =
-        error.fields().values().stream().anyMatch(text -> text.contains(ServerStatements.SHARED_PREFIX))
-            ? statements.all().stream().filter(p -> isNamedIn(error, p)).max(Comparator.comparingLong(Prepared::lastUse)).orElse(null)
+        error.fields().values().stream()
+                .anyMatch(text -> text.contains(ServerStatements.SHARED_PREFIX))
+            ? statements.all().stream()
+                .filter(p -> isNamedIn(error, p))
+                .max(Comparator.comparingLong(Prepared::lastUse))
+                .orElse(null)
             : null;
     if (meant == null) {
       session.send(in, index, length);

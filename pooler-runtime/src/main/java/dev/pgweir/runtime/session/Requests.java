@@ -78,7 +78,9 @@ final class Requests {
   boolean endsWithTerminate() {
     ByteBuf in = session.inlet().bytes();
     long at = in.readerIndex() + remaining;
-    for (var each = new Message(); at < in.writerIndex() && each.at(in, (int) at) && each.complete(); at += each.size) {
+    for (var each = new Message();
+        at < in.writerIndex() && each.at(in, (int) at) && each.complete();
+        at += each.size) {
       if (each.type == 'X') {
         return true;
       }
@@ -182,7 +184,10 @@ final class Requests {
         // All the data that has arrived goes as one piece.
         long run = message.size;
         int from = message.start;
-        while (message.complete() && message.at(in, message.end()) && message.type == 'd' && isValid()) {
+        while (message.complete()
+            && message.at(in, message.end())
+            && message.type == 'd'
+            && isValid()) {
           run = message.start - from + message.size;
         }
         remaining = run;
@@ -224,7 +229,10 @@ final class Requests {
 
   private boolean request(@Nullable PooledServer server) {
     boolean text = message.type == 'Q' || message.type == 'P';
-    long needed = text && server != null && message.size <= Texts.MAX_BYTES ? message.size : Math.min(message.size, HEAD_BYTES);
+    long needed =
+        text && server != null && message.size <= Texts.MAX_BYTES
+            ? message.size
+            : Math.min(message.size, HEAD_BYTES);
     if (message.end() - message.start < needed) {
       bytesWanted = (int) needed;
       return false;
@@ -253,7 +261,9 @@ final class Requests {
     return sent;
   }
 
-  /** Whether the server has answered everything. If not, it is asked to, and the caller must wait. */
+  /**
+   * Whether the server has answered everything. If not, it is asked to, and the caller must wait.
+   */
   boolean settled() {
     PooledServer server = session.lease.server();
     return server == null || server.answered() || !stall();
@@ -318,14 +328,19 @@ final class Requests {
   /** Fails the request that is waiting for a server, and returns false if there is none. */
   boolean cancelUnsent() {
     ByteBuf in = session.inlet().bytes();
-    if (remaining > 0 || discarding || !message.at(in, in.readerIndex()) || !isValid() || "QFPBDEC".indexOf(message.type) < 0) {
+    if (remaining > 0
+        || discarding
+        || !message.at(in, in.readerIndex())
+        || !isValid()
+        || "QFPBDEC".indexOf(message.type) < 0) {
       return false;
     }
     PooledServer server = session.lease.server();
     if (server != null && !session.lease.handingOver()) {
       return false;
     }
-    Backend.error(session.out().buffer(), PgError.error("57014", "canceling statement due to user request"));
+    Backend.error(
+        session.out().buffer(), PgError.error("57014", "canceling statement due to user request"));
     batchable.forget();
     if (message.type == 'Q' || (message.type == 'P' && message.stringAt(message.body()) == 0)) {
       session.unnamed.replacedElsewhere(null);

@@ -42,15 +42,14 @@ final class SessionState {
     }
     current
         .values()
-        .forEach(
-            (name, value) -> {
-              if (!value.equals(reported.get(name))) {
-                Backend.parameterStatus(out.buffer(), name, value);
-                if (suspect && !READ_ONLY.contains(name)) {
-                  server.residue().touch(name.toLowerCase(Locale.ROOT));
-                }
-              }
-            });
+        .forEach((name, value) -> {
+          if (!value.equals(reported.get(name))) {
+            Backend.parameterStatus(out.buffer(), name, value);
+            if (suspect && !READ_ONLY.contains(name)) {
+              server.residue().touch(name.toLowerCase(Locale.ROOT));
+            }
+          }
+        });
     reported = current;
   }
 }

@@ -136,11 +136,14 @@ public final class Sessions {
         name,
         (_, held) -> {
           if (held != null && limit > 0 && held >= limit) {
-            throw new PgException(PgError.fatal("53300", "client connections exceeded (" + setting + ")"));
+            throw new PgException(
+                PgError.fatal("53300", "client connections exceeded (" + setting + ")"));
           }
           return held == null ? 1 : held + 1;
         });
-    channel.closeFuture().addListener(_ -> counts.computeIfPresent(name, (_, held) -> held == 1 ? null : held - 1));
+    channel
+        .closeFuture()
+        .addListener(_ -> counts.computeIfPresent(name, (_, held) -> held == 1 ? null : held - 1));
   }
 
   private void refuse(Channel channel, Admitted admitted, PgError error) {
@@ -148,14 +151,22 @@ public final class Sessions {
     if (pools.config().logging().logPoolerErrors()) {
       LOG.warn("{}: pooler error: {}", describe(admitted), error.message());
     }
-    channel.writeAndFlush(Backend.error(channel.alloc().buffer(), error)).addListener(ChannelFutureListener.CLOSE);
+    channel
+        .writeAndFlush(Backend.error(channel.alloc().buffer(), error))
+        .addListener(ChannelFutureListener.CLOSE);
   }
 
   static String describe(Admitted admitted) {
-    return admitted.startup().database() + "/" + admitted.startup().user() + "@" + admitted.remote();
+    return admitted.startup().database()
+        + "/"
+        + admitted.startup().user()
+        + "@"
+        + admitted.remote();
   }
 
-  /** Handles a cancel request. The future completes once it has had whatever effect it will have. */
+  /**
+   * Handles a cancel request. The future completes once it has had whatever effect it will have.
+   */
   public CompletableFuture<Void> cancel(int processId, byte[] secret) {
     ClientSession session = keys.find(processId, secret);
     if (session != null) {

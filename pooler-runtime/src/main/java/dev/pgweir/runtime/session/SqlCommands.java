@@ -69,7 +69,8 @@ final class SqlCommands {
           }
           named.mirror(SqlText.bytesOf(prepare.name()));
         }
-        case Command.Deallocate deallocate when toRun -> named.mirror(SqlText.bytesOf(deallocate.name()));
+        case Command.Deallocate deallocate when toRun ->
+            named.mirror(SqlText.bytesOf(deallocate.name()));
         default -> {}
       }
     }
@@ -107,7 +108,8 @@ final class SqlCommands {
         String added = ";" + String.join(";", statements);
         out.writeBytes(message.in, message.body() + copied, command.end() - copied);
         out.writeCharSequence(added, US_ASCII);
-        outcome.insertions.put(command.index(), new Insertion(statements.size(), command.end(), added.length()));
+        outcome.insertions.put(
+            command.index(), new Insertion(statements.size(), command.end(), added.length()));
         copied = command.end();
       }
       out.writeBytes(message.in, message.body() + copied, message.end() - message.body() - copied);
@@ -171,13 +173,15 @@ final class SqlCommands {
   }
 
   private void touchChangedSettings(PooledServer server) {
-    SettingsSql.differences(server.settings(), session.state.startup).forEach(server.residue()::touch);
+    SettingsSql.differences(server.settings(), session.state.startup)
+        .forEach(server.residue()::touch);
   }
 
   private List<String> restoreAfter(Command command) {
     Parameters startup = session.state.startup;
     return switch (command) {
-      case Command.Reset reset -> SettingsSql.restore(List.of(reset.name()), startup, reset.local());
+      case Command.Reset reset ->
+          SettingsSql.restore(List.of(reset.name()), startup, reset.local());
       case Command.ResetAll _ -> SettingsSql.restoreAll(startup, false);
       case Command.DiscardAll _ -> SettingsSql.restoreAll(startup, true);
       default -> List.of();

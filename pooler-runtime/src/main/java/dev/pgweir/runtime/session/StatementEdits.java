@@ -70,7 +70,9 @@ final class StatementEdits {
     server.ledger().expect(Request.DESCRIBE, new Description(prepared, copy));
   }
 
-  /** Runs a PREPARE again between transactions. If that fails, it is left to its next use to say so. */
+  /**
+   * Runs a PREPARE again between transactions. If that fails, it is left to its next use to say so.
+   */
   void tryToPrepare(Prepared prepared, Held copy) {
     PooledServer server = session.lease.held();
     var edit = new Edit(copy.key(), copy, false);
@@ -196,7 +198,9 @@ final class StatementEdits {
       copy.described(shape);
       PooledServer server = session.lease.held();
       if (server.status() == 'I' && server.residue().isEmpty()) {
-        prepared.statement().accepted(server.settings(), session.pool().catalog().epoch(), session.now);
+        prepared
+            .statement()
+            .accepted(server.settings(), session.pool().catalog().epoch(), session.now);
       }
     }
   }

@@ -19,9 +19,7 @@ public final class Analysis {
     this.script = script;
     Effects own = script.effects();
     intricate =
-        script.mayCopyIn()
-            || !script.commands().isEmpty()
-            || own.has(Effect.LISTS_PREPARED);
+        script.mayCopyIn() || !script.commands().isEmpty() || own.has(Effect.LISTS_PREPARED);
     changesParsing =
         own.settings().stream().anyMatch(Parameters::affectsParsing)
             || own.localSettings().stream().anyMatch(Parameters::affectsParsing);

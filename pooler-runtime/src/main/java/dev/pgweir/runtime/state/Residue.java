@@ -35,7 +35,8 @@ public final class Residue {
   /**
    * Notes a statement that is being sent.
    *
-   * @param catalog null unless it is current; it only serves once there are too many statements to keep
+   * @param catalog null unless it is current; it only serves once there are too many statements to
+   *     keep
    */
   public void ran(Analysis analysis, @Nullable Catalog catalog) {
     changedCatalog |= analysis.script().effects().has(Effect.DDL);

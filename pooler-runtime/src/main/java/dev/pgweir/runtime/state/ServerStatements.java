@@ -18,7 +18,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ServerStatements {
   /** It has a random part, so that no client's own name is the same. */
-  public static final String SHARED_PREFIX = "pgweir_%06x_".formatted(ThreadLocalRandom.current().nextInt(1 << 24));
+  public static final String SHARED_PREFIX =
+      "pgweir_%06x_".formatted(ThreadLocalRandom.current().nextInt(1 << 24));
 
   private static final long MAX_BYTES = 8 << 20;
 

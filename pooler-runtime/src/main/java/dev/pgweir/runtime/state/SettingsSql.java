@@ -100,7 +100,8 @@ public final class SettingsSql {
   static String setConfig(String name, @Nullable String value, boolean local) {
     boolean reset = value == null || value.equals(Parameters.DEFAULT);
     return "pg_catalog.set_config(%s,%s,%s)"
-        .formatted(nameLiteral(name), reset ? "NULL" : literal(Objects.requireNonNull(value)), local);
+        .formatted(
+            nameLiteral(name), reset ? "NULL" : literal(Objects.requireNonNull(value)), local);
   }
 
   static String nameLiteral(String name) {

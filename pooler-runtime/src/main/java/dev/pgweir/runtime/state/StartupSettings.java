@@ -49,12 +49,11 @@ public record StartupSettings(
     var settings = new LinkedHashMap<String, String>();
     boolean understood = readOptions(packet.getOrDefault("options", ""), settings);
     settings.keySet().removeIf(name -> isAmong(name, ignored));
-    packet.forEach(
-        (name, value) -> {
-          if (!name.equals("options") && !name.equals("replication")) {
-            put(settings, name, value);
-          }
-        });
+    packet.forEach((name, value) -> {
+      if (!name.equals("options") && !name.equals("replication")) {
+        put(settings, name, value);
+      }
+    });
     boolean own =
         !understood
             || !replication.equals("none")
@@ -71,7 +70,9 @@ public record StartupSettings(
     return names.stream().anyMatch(name::equalsIgnoreCase);
   }
 
-  /** Returns false if there is a switch other than {@code -c name=value} or {@code --name=value}. */
+  /**
+   * Returns false if there is a switch other than {@code -c name=value} or {@code --name=value}.
+   */
   private static boolean readOptions(String options, Map<String, String> settings) {
     for (var words = split(options).iterator(); words.hasNext(); ) {
       String word = words.next();

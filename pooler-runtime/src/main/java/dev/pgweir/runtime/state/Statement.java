@@ -41,7 +41,8 @@ public final class Statement {
 
   /** Whether PostgreSQL holds it to the columns that it first had, as it does all but utilities. */
   public boolean hasFixedResult() {
-    return analysis.script().commands().isEmpty() && !FETCH.matcher(new String(text(), ISO_8859_1)).lookingAt();
+    return analysis.script().commands().isEmpty()
+        && !FETCH.matcher(new String(text(), ISO_8859_1)).lookingAt();
   }
 
   /** Notes that a server has parsed it, in a session that had only {@code settings}. */
@@ -52,7 +53,9 @@ public final class Statement {
   }
 
   public boolean wasJustAccepted(Parameters settings, long ddlEpoch, long now) {
-    return acceptedUnder == settings && acceptedInEpoch == ddlEpoch && now - acceptedAt < JUST_NANOS;
+    return acceptedUnder == settings
+        && acceptedInEpoch == ddlEpoch
+        && now - acceptedAt < JUST_NANOS;
   }
 
   public Analysis analysis() {

@@ -65,7 +65,8 @@ public final class Texts {
     if (known != null && known.is(body, length)) {
       return known;
     }
-    var made = new Statement(Arrays.copyOf(body, length), textLength, analyse(body, textLength, true));
+    var made =
+        new Statement(Arrays.copyOf(body, length), textLength, analyse(body, textLength, true));
     known = recent[slot];
     recent[slot] = made;
     charge(length - (known == null ? 0 : known.size()));
@@ -84,7 +85,8 @@ public final class Texts {
 
   void hold(Statement statement) {
     Statement shared = held.computeIfAbsent(statement, first -> first);
-    heldBytes.addAndGet(shared.holders++ == 0 ? shared.size() + ENTRY_OVERHEAD : ENTRY_OVERHEAD / 4);
+    heldBytes.addAndGet(
+        shared.holders++ == 0 ? shared.size() + ENTRY_OVERHEAD : ENTRY_OVERHEAD / 4);
   }
 
   void drop(Statement statement) {
@@ -95,7 +97,8 @@ public final class Texts {
     if (--shared.holders == 0) {
       held.remove(shared);
     }
-    heldBytes.addAndGet(shared.holders == 0 ? -shared.size() - ENTRY_OVERHEAD : -ENTRY_OVERHEAD / 4);
+    heldBytes.addAndGet(
+        shared.holders == 0 ? -shared.size() - ENTRY_OVERHEAD : -ENTRY_OVERHEAD / 4);
   }
 
   /** Empties the caches. */
