@@ -169,7 +169,7 @@ class CatalogTest {
         update settings set setting = '1'  --> write HOLDS
         table statements  --> write LISTS_PREPARED
         create temp table x (a text default middle(1)) on commit drop  --> write HOLDS =app.deep
-        alter table child add foreign key (id) references parent on update cascade  --> write DDL
+        alter table checks add foreign key (a) references defaults on update cascade  --> write DDL HOLDS
         drop function innermost()  --> write DDL HOLDS RELEASES
         """);
     assertThat(Described.of(load(owner).everything()))
