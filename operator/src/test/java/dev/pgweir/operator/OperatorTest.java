@@ -39,9 +39,6 @@ import org.junit.jupiter.api.Test;
 class OperatorTest {
   private static final String NAME = "shop";
 
-  /** Short enough to be renewed under the other tests. */
-  private static final Duration CERTIFICATE_LIFETIME = Duration.ofSeconds(20);
-
   private static MockCluster cluster;
   private static Poolers poolers;
   private static KubernetesClient client;
@@ -50,7 +47,7 @@ class OperatorTest {
   @BeforeAll
   static void start() throws IOException {
     shop = Shop.on(TestPostgres.shared());
-    cluster = new MockCluster(CERTIFICATE_LIFETIME);
+    cluster = new MockCluster();
     poolers = cluster.poolers();
     client = poolers.client();
     poolers.create(
@@ -258,9 +255,14 @@ class OperatorTest {
   }
 
   @Test
-  void certificatesAreRenewedInRunningPods() throws Exception {
+  void aRestartedOperatorRenewsCertificatesInRunningPods() throws Exception {
     String served = servedCertificate();
     List<String> pods = List.of(pod(0), pod(1));
+
+    cluster.stopOperator();
+    assertThat(shop.ask(pod(0), "SELECT 1")).isEqualTo("1");
+    // Against this lifetime, the year that the certificates have left is too little.
+    cluster.startOperator(Duration.ofDays(4 * 365));
 
     eventually().until(() -> !servedCertificate().equals(served));
 

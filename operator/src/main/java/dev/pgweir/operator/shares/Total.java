@@ -68,7 +68,7 @@ public enum Total {
           || config.users().values().stream().anyMatch(user -> user.poolMode() == PoolMode.SESSION);
     }
     UserOverrides user = config.users().get(name);
-    return user != null && user.poolMode() != null
+    return (user != null && user.poolMode() != null)
         ? user.poolMode() == PoolMode.SESSION
         : config.databases().values().stream().map(modeOf).anyMatch(PoolMode.SESSION::equals);
   }

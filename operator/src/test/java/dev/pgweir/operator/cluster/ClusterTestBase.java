@@ -90,6 +90,7 @@ abstract class ClusterTestBase {
   }
 
   /** Applies the transaction example with these changes, and waits for its pods. */
+  @SuppressWarnings("AnnotateFormatMethod")
   void start(String changes, Object... arguments) {
     ConnectionPooler pooler =
         poolers.read(Poolers.EXAMPLES.resolve("transaction.yaml"), host, postgres.port());

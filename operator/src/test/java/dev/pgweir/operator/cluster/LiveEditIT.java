@@ -70,7 +70,7 @@ class LiveEditIT extends ClusterTestBase {
   private ProcessBuilder pgbench(String arguments) {
     var command =
         new ProcessBuilder(
-            ("pgbench -h %s -U %s %s %s")
+            "pgbench -h %s -U %s %s %s"
                 .formatted(serviceAddress(NAME), shop.user(), arguments, shop.database())
                 .split(" "));
     command.environment().put("PGPASSWORD", shop.password());

@@ -13,7 +13,6 @@ import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -43,7 +42,7 @@ public final class Demo {
     TestPostgres postgres = TestPostgres.shared();
     postgres.sql("postgres", "CREATE ROLE shop LOGIN PASSWORD 'change-me'");
     postgres.sql("postgres", "CREATE DATABASE shop OWNER shop");
-    var cluster = new MockCluster(Duration.ofDays(365));
+    var cluster = new MockCluster();
     Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(cluster)));
     try {
       Path manifest = args.length > 0 ? Path.of(args[0]) : Poolers.EXAMPLES.resolve("session.yaml");

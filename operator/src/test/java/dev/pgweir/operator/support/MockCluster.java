@@ -29,10 +29,9 @@ public final class MockCluster implements AutoCloseable {
   private final KubernetesMockServer server;
   private final KubernetesClient client;
   private final StandInPods pods;
-  private final OperatorSettings settings;
   private @Nullable PgweirOperator operator;
 
-  public MockCluster(Duration certificateLifetime) throws IOException {
+  public MockCluster() throws IOException {
     server =
         new KubernetesMockServer(
             new Context(),
@@ -43,16 +42,8 @@ public final class MockCluster implements AutoCloseable {
     server.init(InetAddress.getLoopbackAddress(), 0);
     client = new KubernetesClientBuilder().withConfig(config()).build();
     client.resource(Files.readString(Path.of("../deploy/crd/connectionpoolers.yaml"))).create();
-    settings =
-        new OperatorSettings(
-            "localhost/pgweir:test",
-            "pgweir-system",
-            Set.of(),
-            /* leaderElection= */ false,
-            new InetSocketAddress(InetAddress.getLoopbackAddress(), 0),
-            certificateLifetime);
     pods = new StandInPods(client, NAMESPACE);
-    startOperator();
+    startOperator(Duration.ofDays(365));
   }
 
   /** Starts from nothing, so that no kubeconfig or proxy is picked up. */
@@ -68,7 +59,15 @@ public final class MockCluster implements AutoCloseable {
     return new Poolers(client, NAMESPACE);
   }
 
-  public void startOperator() throws IOException {
+  public void startOperator(Duration certificateLifetime) throws IOException {
+    var settings =
+        new OperatorSettings(
+            "localhost/pgweir:test",
+            "pgweir-system",
+            Set.of(),
+            /* leaderElection= */ false,
+            new InetSocketAddress(InetAddress.getLoopbackAddress(), 0),
+            certificateLifetime);
     operator = new PgweirOperator(config(), settings);
     operator.start();
   }

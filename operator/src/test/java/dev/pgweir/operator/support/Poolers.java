@@ -35,6 +35,7 @@ import org.awaitility.Awaitility;
 import org.awaitility.core.ConditionFactory;
 
 /** The ConnectionPoolers and Secrets of one namespace, as a user handles them. */
+@SuppressWarnings("AnnotateFormatMethod")
 public record Poolers(KubernetesClient client, String namespace) {
   public static final Path EXAMPLES = Path.of("../examples");
 
