@@ -153,7 +153,7 @@ public final class Pools {
   /** Runs auth_query, on a server that has no client's settings. */
   public CompletableFuture<List<List<@Nullable String>>> lookup(
       String database, String user, Credential credential, String sql, String parameter) {
-    return errand(
+    return this.<List<List<@Nullable String>>>errand(
         database,
         user,
         (pool, result) -> {
