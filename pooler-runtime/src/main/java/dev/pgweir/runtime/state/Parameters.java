@@ -12,8 +12,6 @@ import org.jspecify.annotations.Nullable;
  * lower-case name, or those that a server reports. Values have one character a byte.
  */
 public final class Parameters {
-  public static final Parameters NONE = new Parameters(Map.of());
-
   /** It cannot be set again once a backend has used a temporary table. */
   public static final String TEMP_BUFFERS = "temp_buffers";
 
@@ -41,6 +39,8 @@ public final class Parameters {
   /** Encodings in which a character's second byte can look like a quote or a backslash. */
   private static final Set<String> UNLEXABLE =
       Set.of("SJIS", "SHIFT_JIS_2004", "BIG5", "GBK", "UHC", "GB18030", "JOHAB");
+
+  public static final Parameters NONE = new Parameters(Map.of());
 
   private final Map<String, String> values;
   private final int hash;
