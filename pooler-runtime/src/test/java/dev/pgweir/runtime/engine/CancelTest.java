@@ -1,0 +1,146 @@
+package dev.pgweir.runtime.engine;
+
+import static dev.pgweir.runtime.engine.Requests.call;
+import static dev.pgweir.runtime.engine.Requests.extended;
+import static dev.pgweir.runtime.engine.Requests.join;
+import static dev.pgweir.runtime.engine.Requests.unnamed;
+import static dev.pgweir.runtime.engine.Rig.await;
+import static dev.pgweir.testkit.Request.flush;
+import static dev.pgweir.testkit.Request.parse;
+import static dev.pgweir.testkit.Request.query;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.pgweir.testkit.Reply;
+import dev.pgweir.testkit.Request;
+import dev.pgweir.testkit.TcpProxy;
+import dev.pgweir.testkit.WireClient;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** A cancel request reaches its own client's statement, and never another's. */
+@ExtendWith(LeakCheck.class)
+class CancelTest {
+  @AutoClose private final Rig rig = new Rig().set("pool_mode=transaction", "default_pool_size=1");
+
+  @ParameterizedTest
+  @CsvSource({"session, 0", "transaction, 0", "transaction, 2", "statement, 2"})
+  void aRunningQueryIsCancelledThoughThePoolAndTheClientLimitAreFull(String mode, int minorVersion) {
+    rig.set("pool_mode=" + mode, "max_client_conn=1", "max_db_connections=1").closeGate();
+    WireClient client = rig.connect(rig.login().minorVersion(minorVersion));
+    assertThat(client.cancelKey().length > 4).isEqualTo(minorVersion == 2);
+    client.send(query(Rig.AT_GATE));
+    rig.awaitBlocked(1);
+    client.cancel();
+    assertCancelled(client);
+    assertThat(client.value("SELECT 1")).isEqualTo("1");
+  }
+
+  @Test
+  void aQueuedStatementIsCancelledAndNeverRuns() {
+    rig.given("CREATE TABLE t (n int)");
+    WireClient client = rig.client();
+    WireClient holder = rig.holder();
+    String write = "INSERT INTO t VALUES (1)";
+    for (Request[] requests : List.of(join(query(write)), join(parse("s", write), call("s")))) {
+      rig.enqueue(client, requests).cancel();
+      assertCancelled(client);
+      rig.awaitWaiting(0);
+    }
+    holder.run("COMMIT");
+    assertThat(client.value("SELECT count(*) FROM t")).isEqualTo("0");
+  }
+
+  @Test
+  void cancellingAQueuedPipelineSkipsToItsSyncAndRunsWhatFollows() {
+    WireClient client = rig.client();
+    WireClient holder = rig.holder();
+    rig.enqueue(client, join(unnamed("SELECT 1"), flush())).cancel();
+    assertThat(client.readUntil("E").getLast().sqlState()).isEqualTo("57014");
+    client.send(join(extended("SELECT 2"), query("SELECT 3")));
+    assertThat(Reply.types(client.readUntilReady())).isEqualTo("Z");
+    holder.run("COMMIT");
+    assertThat(client.readValue()).isEqualTo("3");
+  }
+
+  @Test
+  void anIdleClientsCancelAndAWrongKeyDoNothing() {
+    rig.closeGate();
+    WireClient idle = rig.client();
+    idle.run("SELECT 1");
+    WireClient running = rig.client().send(query(Rig.AT_GATE));
+    rig.awaitBlocked(1);
+    idle.cancel();
+    byte[] wrong = running.cancelKey();
+    wrong[3]++;
+    WireClient.cancel(rig.login(), running.processId(), wrong);
+    WireClient.cancel(rig.login(), running.processId(), Arrays.copyOf(running.cancelKey(), 8));
+    assertThat(running.isSilentFor(Rig.MOMENT)).isTrue();
+    rig.openGate();
+    running.readSuccess();
+    idle.run("SELECT 1");
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aServerIsNotHandedOnWhileACancelIsOnItsWay(boolean arrives) {
+    TcpProxy link = rig.link();
+    WireClient next = rig.set("cancel_wait_timeout=" + (arrives ? 100 : 0.2)).client();
+    rig.closeGate();
+    WireClient first = rig.client().send(query(Rig.AT_GATE));
+    rig.awaitBlocked(1);
+    String backend = rig.backends().getFirst();
+    rig.enqueue(next, "SELECT pg_backend_pid(), pg_sleep(0.2)");
+    int connections = link.accepted();
+    link.stallNew();
+    CompletableFuture<Void> cancel = CompletableFuture.runAsync(first::cancel, Thread::startVirtualThread);
+    await().until(() -> link.accepted() > connections);
+    rig.openGate();
+    first.readSuccess();
+    if (arrives) {
+      assertThat(rig.backends("wait_event = 'PgSleep'")).isEmpty();
+      assertThat(next.isSilentFor(Duration.ofMillis(300))).isTrue();
+    } else {
+      // A cancel that was given up on may still land, so its server is of no more use.
+      await().until(() -> !rig.backends().contains(backend));
+    }
+    link.resume();
+    next.readSuccess();
+    cancel.join();
+  }
+
+  @Test
+  void aFloodOfCancelsHitsNeitherOtherClientsNorThePoolersOwnQueries() {
+    rig.set("default_pool_size=2");
+    WireClient target = rig.client();
+    WireClient bystander = rig.client();
+    target.run("SET work_mem = 100");
+    bystander.run("SET work_mem = 200");
+    CompletableFuture<Void> flood =
+        CompletableFuture.allOf(
+            IntStream.range(0, 4)
+                .mapToObj(_ -> CompletableFuture.runAsync(() -> IntStream.range(0, 100).forEach(_ -> target.cancel()), Thread::startVirtualThread))
+                .toArray(CompletableFuture[]::new));
+    for (int i = 0; i < 50 || !flood.isDone(); i++) {
+      target.send(query("SET app.tenant = " + i + "; SELECT current_setting('work_mem'), pg_sleep(0.001)"));
+      bystander.send(query("SELECT current_setting('work_mem'), pg_sleep(0.001)"));
+      assertThat(target.readUntilReady().toString()).containsAnyOf("DataRow 100kB", "ERROR 57014").endsWith("Ready I]");
+      assertThat(bystander.readValue()).isEqualTo("200kB");
+    }
+    flood.join();
+    rig.assertCanHold(2);
+  }
+
+  private static void assertCancelled(WireClient client) {
+    assertThat(Reply.transcript(client.readUntilReady()))
+        .endsWith("ERROR 57014 canceling statement due to user request", "Ready I");
+  }
+}
