@@ -24,7 +24,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Settings follow their client, and reach no other. */
 @ExtendWith(LeakCheck.class)
-class SettingsTest {
+class SessionSettingsTest {
   @AutoClose private final Oracle oracle = new Oracle();
 
   @Test
