@@ -71,6 +71,7 @@ final class Check {
 
   void tick(Needs current, double now) {
     needs = current;
+    node.alone = !needs.several();
     switch (step) {
       case RESTING -> beginIfDue(now);
       case QUEUED -> {
@@ -329,6 +330,7 @@ final class Check {
     boolean mayFinish =
         step == Step.LOGGING_IN || (step == Step.READING && now < stepBegan + 2 * needs.timeout());
     if (overdue && (holdsUpClients || !mayFinish)) {
+      node.silences += step == Step.READING && !mayFinish ? 1 : 0;
       abort.run();
     }
   }

@@ -46,6 +46,16 @@ public final class Endpoint {
     return down;
   }
 
+  /** Whether its address has moved on to a primary, leaving its servers on a demoted one. */
+  public boolean stranded() {
+    return node.endpoint != this;
+  }
+
+  /** Whether a new server is likely to open. */
+  public boolean takesMore() {
+    return !node.health.isFailing();
+  }
+
   int servers() {
     return servers.get();
   }

@@ -29,8 +29,8 @@ final class Node {
   final Host host;
   final Destination destination;
   final Backoff backoff = new Backoff();
-  Endpoint endpoint = new Endpoint(this);
-  Health health = Health.UNKNOWN;
+  volatile Endpoint endpoint = new Endpoint(this);
+  volatile Health health = Health.UNKNOWN;
   Role role = Role.UNKNOWN;
   String problem = "";
   @Nullable Reading reading;
@@ -44,6 +44,9 @@ final class Node {
 
   /** Whether some entry sends its writes here. */
   boolean chosen;
+
+  /** Whether no entry lists it beside others, so that it may be an address in front of several. */
+  boolean alone = true;
 
   /** Whether there is reason to check it before its time. */
   boolean suspect;
@@ -130,15 +133,21 @@ final class Node {
       demotedAt = now;
     } else if (role == Role.STANDBY) {
       promotedAt = now;
-      if (isDemoted(now)) {
+      if (isDemoted(now) && alone) {
         endpoint = new Endpoint(this);
-        demotedAt = NEVER;
       }
+      demotedAt = NEVER;
     }
     role = next;
     reading = null;
     lag = null;
     suspect = true;
+  }
+
+  /** The connections that were made to the standby are now on a primary, and may stay. */
+  void promotedInPlace(double now) {
+    demotedAt = NEVER;
+    changeRole(Role.PRIMARY, now);
   }
 
   long timeline() {

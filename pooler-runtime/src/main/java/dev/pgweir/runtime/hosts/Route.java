@@ -13,6 +13,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.ToIntFunction;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -51,11 +52,15 @@ public final class Route {
     this.hosts = hosts;
   }
 
-  /** Where to open a server now. Null means wait: the watchers will be called. */
-  public @Nullable Endpoint pick() {
+  /**
+   * Where to open a server now. Null means wait: the watchers will be called.
+   *
+   * @param own how many servers the caller has at an endpoint
+   */
+  public @Nullable Endpoint pick(ToIntFunction<Endpoint> own) {
     synchronized (topology) {
       double now = Topology.now();
-      Node node = choose(now);
+      Node node = choose(own, now);
       if (node == null) {
         refusedAt = now;
         return null;
@@ -67,7 +72,7 @@ public final class Route {
     }
   }
 
-  private @Nullable Node choose(double now) {
+  private @Nullable Node choose(ToIntFunction<Endpoint> own, double now) {
     // Where no check can find out what a host is, a pool's own connection has to.
     for (Node node : nodes) {
       boolean worthTrying =
@@ -83,13 +88,12 @@ public final class Route {
       open.removeIf(node -> node.health.isFailing());
     }
     open.removeIf(node -> !mayRetry(node, now));
-    if (open.isEmpty()) {
-      return null;
-    }
-    Collections.rotate(open, -Math.floorMod(turn++, open.size()));
-    return routing().loadBalanceHosts() == Balance.ROUND_ROBIN
-        ? open.getFirst()
-        : Collections.min(open, Comparator.comparingInt(node -> node.endpoint.servers()));
+    Collections.rotate(open, turn--);
+    return open.stream()
+        .min(
+            Comparator.comparingInt((Node node) -> own.applyAsInt(node.endpoint))
+                .thenComparingInt(node -> node.endpoint.servers()))
+        .orElse(null);
   }
 
   private boolean mayRetry(Node node, double now) {
@@ -120,6 +124,11 @@ public final class Route {
   /** Whether servers at this endpoint may be given more work. */
   public boolean accepts(Endpoint endpoint) {
     return endpoints.contains(endpoint);
+  }
+
+  /** Whether an endpoint is failing while others serve, so that waiting for it is pointless. */
+  public boolean hasPassedOver(Endpoint endpoint) {
+    return !endpoint.takesMore() && !endpoints.isEmpty() && !accepts(endpoint);
   }
 
   public boolean balances() {
@@ -179,6 +188,16 @@ public final class Route {
       }
     }
     return after != null;
+  }
+
+  /** An open server has reported that its host is no longer a standby. */
+  public void promoted(Endpoint endpoint) {
+    synchronized (topology) {
+      if (endpoint.node.role == Role.STANDBY) {
+        endpoint.node.promotedInPlace(Topology.now());
+        topology.changed();
+      }
+    }
   }
 
   /** A server has closed unasked, so its host is checked at once. */

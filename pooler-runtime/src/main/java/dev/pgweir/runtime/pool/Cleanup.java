@@ -106,6 +106,7 @@ final class Cleanup {
   /** Runs server_check_query on a server that has long been idle. */
   void check(PooledServer server) {
     String sql = pool.settings().config().pooling().serverCheckQuery();
+    server.inDoubt = false;
     pool.move(server, State.TIDYING);
     server.query(
         sql.equals("<empty>") ? "" : sql,

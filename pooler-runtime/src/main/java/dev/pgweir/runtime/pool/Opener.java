@@ -12,8 +12,11 @@ import dev.pgweir.runtime.state.StartupSettings;
 import dev.pgweir.runtime.wire.PgError;
 import dev.pgweir.runtime.wire.PgException;
 import io.netty.util.concurrent.Future;
+import java.util.Collections;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -39,7 +42,7 @@ final class Opener implements Holder {
 
   private final Pool pool;
   private Credential credential = Credential.none();
-  private int opening;
+  private final Map<Future<Greeting>, Endpoint> attempts = new HashMap<>();
   private boolean openingFresh;
   private int permits;
   private long generation;
@@ -53,7 +56,22 @@ final class Opener implements Holder {
   }
 
   int opening() {
-    return opening;
+    return attempts.size();
+  }
+
+  int openingAt(Endpoint endpoint) {
+    return Collections.frequency(attempts.values(), endpoint);
+  }
+
+  /** Gives up on the hosts that have been found dead, without waiting for the connect timeout. */
+  void abandonHopeless() {
+    Map.copyOf(attempts)
+        .forEach(
+            (attempt, endpoint) -> {
+              if (pool.route().hasPassedOver(endpoint)) {
+                attempt.cancel(false);
+              }
+            });
   }
 
   String lastError() {
@@ -99,7 +117,7 @@ final class Opener implements Holder {
     if (claim == null || openingFresh) {
       return false;
     }
-    int live = pool.liveServers() + opening;
+    int live = pool.liveServers() + opening();
     return live >= room(claim) || (live >= account.limit() && permits == 0);
   }
 
@@ -116,9 +134,9 @@ final class Opener implements Holder {
       if (fresh != null && needsRoom() && !pool.idle.isEmpty()) {
         pool.idle.getFirst().close(CloseCause.ROOM_FOR_ANOTHER);
       }
-      int total = pool.servers.size() + opening;
+      int total = pool.servers.size() + opening();
       boolean needed = fresh != null ? total < room(fresh) : needed(total, now);
-      if (!needed && (fresh != null || !belowMinimum(total, now))) {
+      if (!needed && (fresh != null || !wantsSpare(total, now))) {
         break;
       }
       if (permits == 0 && !(needed ? account.tryAcquire() : account.tryAcquireSpare())) {
@@ -126,7 +144,7 @@ final class Opener implements Holder {
         break;
       }
       permits = Math.max(permits, 1);
-      Endpoint endpoint = pool.route().pick();
+      Endpoint endpoint = pool.route().pick(pool.spread::serversAt);
       if (endpoint == null) {
         break;
       }
@@ -148,21 +166,23 @@ final class Opener implements Holder {
       return false;
     }
     long waited = now - first.since;
-    int coming = opening + (waited < TIDYING_PATIENCE ? pool.tidyingServers() : 0);
+    int coming = opening() + (waited < TIDYING_PATIENCE ? pool.tidyingServers() : 0);
     return pool.waiting.size() > coming
         && (total < settings.size()
             || waited >= PoolSettings.timeout(settings.config().timeouts().reservePoolTimeout()));
   }
 
-  private boolean belowMinimum(int total, long now) {
-    return total < Math.min(pool.settings().minSize(), pool.settings().size())
-        && opening == 0
-        && pool.upkeep.keepsMinimum()
+  private boolean wantsSpare(int total, long now) {
+    PoolSettings settings = pool.settings();
+    return total < settings.size()
+        && opening() == 0
+        && (pool.spread.wantsAnother()
+            || (total < settings.minSize() && pool.upkeep.keepsMinimum()))
         && mayTry(now);
   }
 
   private boolean mayTry(long now) {
-    return now - quietUntil >= 0 && opening < (lastError.isEmpty() && everConnected ? AT_ONCE : 1);
+    return now - quietUntil >= 0 && opening() < (lastError.isEmpty() && everConnected ? AT_ONCE : 1);
   }
 
   private void open(Endpoint endpoint, @Nullable Claim claim) {
@@ -173,18 +193,19 @@ final class Opener implements Holder {
     }
     Credential used = fresh == null || fresh.trial() == null ? credential : fresh.trial();
     long begunIn = generation;
-    opening++;
+    pool.spread.opening();
     openingFresh |= claim != null;
     endpoint.opened();
     Future<Greeting> attempt =
         pool.pools.connector().open(pool.loop(), endpoint.destination(), startup, used);
+    attempts.put(attempt, endpoint);
     // A failure can come at once, while the caller is still looking at the counts.
     attempt.addListener(_ -> {
       if (attempt.isSuccess()) {
-        opening--;
+        attempts.remove(attempt);
         connected(endpoint, attempt.getNow(), used, claim, begunIn != generation);
       } else {
-        pool.loop().execute(() -> failed(endpoint, attempt.cause(), claim));
+        pool.loop().execute(() -> failed(endpoint, attempt, claim));
       }
     });
   }
@@ -235,11 +256,16 @@ final class Opener implements Holder {
     }
   }
 
-  private void failed(Endpoint endpoint, Throwable cause, @Nullable Claim claim) {
-    opening--;
+  private void failed(Endpoint endpoint, Future<Greeting> attempt, @Nullable Claim claim) {
+    attempts.remove(attempt);
     openingFresh &= claim == null;
     endpoint.closed();
     account.release();
+    if (attempt.isCancelled()) {
+      pool.dispatch(System.nanoTime());
+      return;
+    }
+    Throwable cause = attempt.cause();
     String message = Objects.requireNonNullElse(cause.getMessage(), cause.toString());
     boolean hostAtFault = pool.route().failed(endpoint, cause);
     PgError error =

@@ -34,6 +34,7 @@ public final class Pool {
   final Opener opener;
   final Upkeep upkeep = new Upkeep(this);
   final Cleanup cleanup = new Cleanup(this);
+  final Spread spread = new Spread(this);
 
   /** Longest idle first. */
   final List<PooledServer> idle = new ArrayList<>();
@@ -232,6 +233,9 @@ public final class Pool {
     if (liveServers() > settings.size() + (waiting.size() > 0 ? settings.reserveSize() : 0)) {
       return CloseCause.POOL_TOO_LARGE;
     }
+    if (spread.makesWay(server)) {
+      return CloseCause.REBALANCED;
+    }
     return opener.needsRoom() || opener.account.mustYield() ? CloseCause.ROOM_FOR_ANOTHER : null;
   }
 
@@ -247,7 +251,8 @@ public final class Pool {
         CloseCause obsolete = server.obsolete(now);
         if (obsolete != null) {
           server.close(obsolete);
-        } else if (server.needsCheck(now) && claim.since - server.stateSince > 0) {
+        } else if (server.inDoubt
+            || (server.needsCheck(now) && claim.since - server.stateSince > 0)) {
           cleanup.check(server);
         } else {
           grant(claim, server, now);

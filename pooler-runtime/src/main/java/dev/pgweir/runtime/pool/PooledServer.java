@@ -70,6 +70,7 @@ public final class PooledServer extends ServerConnection {
   private @Nullable CloseCause retired;
   private long roundTrip = Long.MAX_VALUE;
   private int cancels;
+  private boolean onStandby;
 
   final Endpoint endpoint;
   State state = State.TIDYING;
@@ -77,6 +78,10 @@ public final class PooledServer extends ServerConnection {
   long lastUse = born;
   boolean served;
   boolean working;
+
+  /** Whether another server on its host has been lost since it was last checked. */
+  boolean inDoubt;
+
   String replication = "none";
 
   /** Names the client whose sequence values the backend holds, or is 0 if it holds none. */
@@ -93,6 +98,7 @@ public final class PooledServer extends ServerConnection {
     this.pool = pool;
     this.endpoint = endpoint;
     this.greeting = greeting;
+    onStandby = "on".equals(reported().get("in_hot_standby"));
     id = pool.pools.nextId();
   }
 
@@ -190,6 +196,18 @@ public final class PooledServer extends ServerConnection {
     }
   }
 
+  /** Whether it was meant for a primary, and reached a standby while the address was moving. */
+  public boolean stranded() {
+    return endpoint.stranded();
+  }
+
+  /** Whether its host has been promoted under it. True is only returned once. */
+  boolean takePromotion() {
+    boolean promoted = onStandby && "off".equals(reported().get("in_hot_standby"));
+    onStandby &= !promoted;
+    return promoted;
+  }
+
   public boolean retired() {
     return retired != null;
   }
@@ -277,6 +295,8 @@ public final class PooledServer extends ServerConnection {
   protected void broke(PgError reason) {
     if (!closing()) {
       pool.route().lost(endpoint);
+      // A host's backends do not all die at the same instant.
+      pool.servers.forEach(other -> other.inDoubt |= other.endpoint == endpoint);
       close(CloseCause.SERVER_LOST, reason);
     }
   }

@@ -90,7 +90,14 @@ final class Upkeep {
   void sweep(long now) {
     for (PooledServer server : List.copyOf(pool.servers)) {
       if (server.closing()) {
+        if (server.endpoint.down()) {
+          server.channel().close();
+        }
         continue;
+      }
+      if (server.takePromotion()) {
+        pool.welcomes().clear();
+        pool.route().promoted(server.endpoint);
       }
       if (server.endpoint.down()) {
         server.close(
@@ -113,6 +120,8 @@ final class Upkeep {
         server.close(CloseCause.CHECK_FAILED);
       }
     }
+    pool.opener.abandonHopeless();
+    pool.spread.plan();
     pool.dispatch(now);
     serverGone();
   }

@@ -151,7 +151,8 @@ final class Lease {
     mode = pool.settings().mode();
     turnBegan = session.now;
     if (mode == PoolMode.SESSION && phase != Phase.HANDING_OVER) {
-      boolean fastClose = pool.settings().config().pooling().serverFastClose();
+      boolean fastClose =
+          pool.settings().config().pooling().serverFastClose() || current.stranded();
       if (fastClose
           && current.retired()
           && !current.residue().pins().contains(PinReason.OWN_SERVER)) {

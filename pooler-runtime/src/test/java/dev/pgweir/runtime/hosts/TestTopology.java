@@ -81,7 +81,7 @@ final class TestTopology implements AutoCloseable {
   }
 
   @Nullable Endpoint tryConnect(Route route) {
-    Endpoint endpoint = route.pick();
+    Endpoint endpoint = route.pick(_ -> 0);
     if (endpoint == null) {
       return null;
     }

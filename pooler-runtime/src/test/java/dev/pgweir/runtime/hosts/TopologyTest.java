@@ -145,7 +145,7 @@ class TopologyTest {
                 assertThat(route.whyNone())
                     .startsWith("no primary is available")
                     .contains(standby.port() + " is standby", closed + " is down"));
-    assertThat(route.pick()).isNull();
+    assertThat(route.pick(_ -> 0)).isNull();
     eventually().until(() -> calls.get() > 0);
   }
 
@@ -256,7 +256,7 @@ class TopologyTest {
 
       promoted.kill();
       eventually().until(() -> hosts.view(promoted.port()).health() != Health.UP);
-      eventually().until(() -> route.pick() == null);
+      eventually().until(() -> route.pick(_ -> 0) == null);
       assertThat(route.whyNone()).contains("promoted later");
 
       hosts.use(entry(null, primary.port(), standby.port()));
