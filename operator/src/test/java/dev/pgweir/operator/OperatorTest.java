@@ -292,13 +292,15 @@ class OperatorTest {
   @Test
   void theDashboardAndTheAlertsUseOnlyRealMetrics() throws Exception {
     String scraped;
-    try (Connection pinned = shop.connect(pod(0))) {
+    // Pins and lag have series only while there is a pin and a standby.
+    try (TestPostgres standby = TestPostgres.builder().startStandbyOf(shop.postgres());
+        Connection pinned = shop.connect(pod(0))) {
       Shop.ask(pinned, "SELECT pg_advisory_lock(2)");
-      scraped =
-          Poolers.fetch(
-                  Poolers.address(poolers.pods(NAME).getFirst(), Names.HTTP_PORT),
-                  PodContract.METRICS)
-              + cluster.operatorMetrics();
+      apply("databases: {reads: {dbname: %s, target: standby, hosts: [{host: %s, port: %d}]}}".formatted(shop.database(), TestPostgres.HOST, standby.port()));
+      shop.withDatabase("reads").ask(pod(0), "SELECT 1");
+      String metrics = Poolers.address(poolers.pods(NAME).getFirst(), Names.HTTP_PORT);
+      scraped = eventually().until(() -> Poolers.fetch(metrics, PodContract.METRICS), text -> text.contains("_lag_")) + cluster.operatorMetrics();
+      apply("databases: null");
     }
     Path files = Path.of("../deploy/helm/pgweir/files");
     String queries =
@@ -312,9 +314,7 @@ class OperatorTest {
             .distinct()
             .toList();
 
-    assertThat(used)
-        .hasSizeGreaterThan(15)
-        .allSatisfy(
-            metric -> assertThat(scraped).containsPattern("(?m)^(# TYPE )?" + metric + "\\b"));
+    assertThat(scraped.lines().map(line -> line.replaceFirst("[{ ].*", ""))).containsAll(used);
+    assertThat(used).hasSizeGreaterThan(15);
   }
 }

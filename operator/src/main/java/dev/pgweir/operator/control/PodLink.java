@@ -58,6 +58,11 @@ final class PodLink {
   }
 
   void seen(PodFacts latest) {
+    if (latest.ready() && !facts.ready()) {
+      // What failed while it was starting says nothing about the network.
+      failure = "";
+      call = answer == null ? null : call;
+    }
     facts = latest;
     departed = null;
   }

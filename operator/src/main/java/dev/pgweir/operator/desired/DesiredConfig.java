@@ -94,20 +94,17 @@ public final class DesiredConfig {
             "",
             "eventLoops",
             spec.pods().eventLoops(),
-            "httpAddr",
-            "*",
             "httpPort",
             PodContract.HTTP_PORT,
             "controlPort",
             PodContract.CONTROL_PORT,
             "controlTls",
             controlTls(certificates));
-    return Settings.build(
-        Listening.class,
-        setting ->
-            values.containsKey(setting.name())
-                ? values.get(setting.name())
-                : setting.defaultValue());
+    Listening listening = Settings.defaults(Listening.class);
+    for (Map.Entry<String, Object> value : values.entrySet()) {
+      listening = Settings.with(listening, value.getKey(), value.getValue());
+    }
+    return listening;
   }
 
   private static ControlTls controlTls(Certificates certificates) {

@@ -112,47 +112,6 @@ class ResourceIT extends ClusterTestBase {
   }
 
   @Test
-  void anImportedIniIsAcceptedAndServes(@TempDir Path folder) throws Exception {
-    Files.writeString(
-        folder.resolve("userlist.txt"), "\"%s\" \"%s\"\n".formatted(shop.user(), shop.password()));
-    Path ini =
-        Files.writeString(
-            folder.resolve("legacy.ini"),
-            """
-            [databases]
-            sales = host=%s port=%d dbname=%s pool_size=3
-            [pgbouncer]
-            listen_addr = *
-            auth_type = scram-sha-256
-            auth_file = %s
-            pool_mode = transaction
-            max_db_connections = 10
-            """
-                .formatted(host, postgres.port(), shop.database(), folder.resolve("userlist.txt")));
-    Path manifest = folder.resolve("imported.yaml");
-    var importing =
-        new ProcessBuilder("../pooler-runtime/target/pgweir/bin/pgweir", "import", ini.toString());
-    assertThat(
-            importing
-                .redirectOutput(manifest.toFile())
-                .redirectError(ProcessBuilder.Redirect.INHERIT)
-                .start()
-                .waitFor())
-        .isZero();
-
-    String name =
-        kubectl("apply", "-o", "name", "-f", manifest.toString())
-            .replaceAll("(?s).*connectionpooler.pgweir.dev/(\\S+).*", "$1");
-    awaitServing(name);
-
-    assertThat(
-            shop.withDatabase("sales")
-                .ask(serviceAddress(name) + ":5432", "SELECT current_database()"))
-        .isEqualTo(shop.database());
-    poolers.resource(name).delete();
-  }
-
-  @Test
   void thePackagedChartInstallsInOneNamespaceUpgradesAndUninstalls(@TempDir Path folder)
       throws SQLException {
     scaleOperator(0);

@@ -20,11 +20,16 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Set;
+import java.util.logging.Level;
+import java.util.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
 /** The real operator against fabric8's mock API server, with processes standing in for pods. */
 public final class MockCluster implements AutoCloseable {
   private static final String NAMESPACE = "default";
+
+  /** Held here, as a logger that nobody holds forgets its level. */
+  private static final Logger REQUEST_LOG = Logger.getLogger("io.fabric8.mockwebserver");
 
   private final KubernetesMockServer server;
   private final KubernetesClient client;
@@ -32,6 +37,7 @@ public final class MockCluster implements AutoCloseable {
   private @Nullable PgweirOperator operator;
 
   public MockCluster() throws IOException {
+    REQUEST_LOG.setLevel(Level.WARNING);
     server =
         new KubernetesMockServer(
             new Context(),

@@ -30,7 +30,7 @@ import java.time.Duration;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Predicate;
+import java.util.Optional;
 import org.awaitility.Awaitility;
 import org.awaitility.core.ConditionFactory;
 
@@ -42,7 +42,7 @@ public record Poolers(KubernetesClient client, String namespace) {
   /** Waits long, as pods start slowly on a busy machine. */
   public static ConditionFactory eventually() {
     return Awaitility.await()
-        .atMost(Duration.ofMinutes(2))
+        .atMost(Duration.ofSeconds(Long.getLong("patience", 120)))
         .pollDelay(Duration.ZERO)
         .pollInterval(Duration.ofMillis(50))
         .pollInSameThread();
@@ -128,23 +128,19 @@ public record Poolers(KubernetesClient client, String namespace) {
 
   /** Waits for a condition of the latest generation to have this status, or this reason. */
   public Condition await(String name, String type, String statusOrReason) {
-    Predicate<ConnectionPooler> reached =
-        pooler ->
-            pooler.getStatus() != null
-                && pooler
-                    .getStatus()
-                    .condition(type)
-                    .filter(found ->
-                        found.getObservedGeneration().equals(pooler.getMetadata().getGeneration()))
-                    .filter(found ->
-                        List.of(found.getStatus(), found.getReason()).contains(statusOrReason))
-                    .isPresent();
     return eventually()
         .alias(type + " " + statusOrReason)
-        .until(() -> resource(name).require(), reached)
-        .getStatus()
-        .condition(type)
+        .until(
+            () -> current(name, type),
+            found -> found.filter(it -> List.of(it.getStatus(), it.getReason()).contains(statusOrReason)).isPresent())
         .orElseThrow();
+  }
+
+  private Optional<Condition> current(String name, String type) {
+    ConnectionPooler pooler = resource(name).require();
+    return Optional.ofNullable(pooler.getStatus())
+        .flatMap(status -> status.condition(type))
+        .filter(found -> found.getObservedGeneration().equals(pooler.getMetadata().getGeneration()));
   }
 
   /** Waits until the pods that were asked for, and no others, are ready and run the latest spec. */

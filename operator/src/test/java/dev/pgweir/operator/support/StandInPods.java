@@ -9,6 +9,7 @@ import dev.pgweir.testkit.Ports;
 import io.fabric8.kubernetes.api.model.ContainerPort;
 import io.fabric8.kubernetes.api.model.ContainerStateBuilder;
 import io.fabric8.kubernetes.api.model.ContainerStateRunning;
+import io.fabric8.kubernetes.api.model.ContainerStateTerminatedBuilder;
 import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.fabric8.kubernetes.api.model.ContainerStatusBuilder;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
@@ -38,7 +39,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Does the work of the Deployment controller and the kubelet, which the mock lacks: each replica
- * becomes a pooler process on loopback, with a Pod that gives its ports. It does not roll out.
+ * becomes a pooler process on loopback, with a Pod that gives its ports. It does not roll out or restart.
  */
 final class StandInPods implements AutoCloseable {
   private static final String HOST = "127.0.0.1";
@@ -85,14 +86,14 @@ final class StandInPods implements AutoCloseable {
 
   private void watch(Running pod) throws IOException {
     Pod listed = resource(pod).get();
-    if (listed == null || !pod.process().isAlive()) {
-      if (listed != null) {
-        System.err.println(
-            pod.pod() + " exited:\n" + Files.readString(folder.resolve(pod.pod() + ".log")));
-        resource(pod).delete();
-      }
+    if (listed == null) {
       pod.process().destroyForcibly().onExit().join();
       running.remove(pod);
+    } else if (!pod.process().isAlive()) {
+      var exit = new ContainerStateTerminatedBuilder().withReason("Error").withExitCode(pod.process().exitValue()).withMessage(Files.readString(folder.resolve(pod.pod() + ".log")));
+      listed.getStatus().getContainerStatuses().getFirst().setState(new ContainerStateBuilder().withTerminated(exit.build()).build());
+      listed.getStatus().getConditions().clear();
+      client.resource(listed).update();
     } else if (listed.getStatus().getConditions().isEmpty() && isReady(pod)) {
       listed
           .getStatus()
@@ -128,7 +129,6 @@ final class StandInPods implements AutoCloseable {
     config
         .withObjectProperty("listening")
         .put("listenPort", ports.get(Names.CLIENT_PORT))
-        .put("httpAddr", HOST)
         .put("httpPort", ports.get(Names.HTTP_PORT))
         .put("controlPort", ports.get(Names.CONTROL_PORT))
         .putArray("listenAddr")
