@@ -179,8 +179,8 @@ final class ClientSession extends Claim implements Member, Tenant {
       end(CloseCause.DATABASE_REMOVED, Pools.noSuchDatabase(pool.database()));
     } else if (free && sessions.pools().draining() && (released || !inlet.bytes().isReadable())) {
       end(CloseCause.SHUTDOWN, Sessions.SHUTTING_DOWN);
-    } else {
-      pumpAgain |= requests.read() && lease.server() != null && lease.server().atRest();
+    } else if (requests.read() && lease.server() != null && lease.server().atRest()) {
+      pumpAgain = true;
     }
   }
 
