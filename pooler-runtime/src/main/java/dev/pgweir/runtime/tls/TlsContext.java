@@ -24,14 +24,6 @@ public final class TlsContext {
   /** The ALPN name of PostgreSQL's protocol. */
   public static final String ALPN = "postgresql";
 
-  private static final List<String> DEFAULT_CIPHERS =
-      List.of(
-          "ECDHE-ECDSA-AES128-GCM-SHA256",
-          "ECDHE-RSA-AES128-GCM-SHA256",
-          "ECDHE-ECDSA-AES256-GCM-SHA384",
-          "ECDHE-RSA-AES256-GCM-SHA384",
-          "ECDHE-ECDSA-CHACHA20-POLY1305",
-          "ECDHE-RSA-CHACHA20-POLY1305");
   private static final Cleaner CLEANER = Cleaner.create();
 
   static {
@@ -49,7 +41,7 @@ public final class TlsContext {
     builder
         .sslProvider(boring ? SslProvider.OPENSSL_REFCNT : SslProvider.JDK)
         .protocols(policy.protocols())
-        .ciphers(suites(policy, boring))
+        .ciphers(policy.suites())
         .option(OpenSslContextOption.USE_TASKS, false)
         .applicationProtocolConfig(
             new ApplicationProtocolConfig(
@@ -73,30 +65,6 @@ public final class TlsContext {
     if (context.sessionContext() instanceof OpenSslSessionContext sessions) {
       sessions.setSessionCacheEnabled(false);
     }
-    // The JDK checks its suites only when it makes an engine.
-    ReferenceCountUtil.release(context.newEngine(ByteBufAllocator.DEFAULT));
-  }
-
-  private static List<String> suites(TlsPolicy policy, boolean boring) {
-    var suites =
-        new ArrayList<>(
-            policy.tls13Ciphers().isEmpty() ? TlsPolicy.TLS13_CIPHERS : policy.tls13Ciphers());
-    for (String name : policy.ciphers().isEmpty() ? DEFAULT_CIPHERS : policy.ciphers()) {
-      String suite = boring || name.startsWith("TLS_") ? name : jdkName(name);
-      if (suite == null) {
-        throw new IllegalArgumentException(
-            "%s_tls_ciphers: the JDK's TLS takes only the names of suites, and not %s"
-                .formatted(policy.side(), name));
-      }
-      suites.add(suite);
-    }
-    return suites;
-  }
-
-  private static @Nullable String jdkName(String openSslName) {
-    return openSslName.endsWith("CHACHA20-POLY1305")
-        ? "TLS_" + openSslName.replace("-CHACHA20", "_WITH_CHACHA20").replace('-', '_') + "_SHA256"
-        : CipherSuiteConverter.toJava(openSslName, "TLS");
   }
 
   /** A handler with no time limit of its own. {@code host} names the server, when connecting. */

@@ -37,7 +37,7 @@ public final class TlsDemand {
               + " the JDK's roots");
     }
     // With nothing that could be wrong, BoringSSL is not loaded until a server agrees to TLS.
-    boolean plain = (tls.cert() + tls.key() + tls.ca()).isEmpty() && policy.ciphers().isEmpty();
+    boolean plain = (tls.cert() + tls.key() + tls.ca()).isEmpty();
     if (settings.sslmode() != SslMode.DISABLE && !plain) {
       context = CompletableFuture.completedFuture(build());
     }

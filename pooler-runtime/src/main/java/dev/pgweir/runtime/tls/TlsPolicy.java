@@ -22,13 +22,10 @@ record TlsPolicy(
     List<String> tls13Ciphers,
     List<String> groups) {
 
-  static final List<String> TLS13_CIPHERS =
+  private static final List<String> TLS13_CIPHERS =
       List.of("TLS_AES_128_GCM_SHA256", "TLS_AES_256_GCM_SHA384", "TLS_CHACHA20_POLY1305_SHA256");
 
   private static final List<String> VERSIONS = List.of("TLSv1.2", "TLSv1.3");
-  private static final Set<String> DEFAULT_CIPHERS =
-      Set.of("", "default", "secure", "fast", "normal");
-  private static final Set<String> WIDE_CIPHERS = Set.of("compat", "legacy", "insecure", "all");
   private static final Pattern SEPARATOR = Pattern.compile("[\\s,:]+");
 
   static TlsPolicy parse(
@@ -41,18 +38,37 @@ record TlsPolicy(
                 .formatted(side, suite, TLS13_CIPHERS));
       }
     }
-    String keyword = ciphers.strip().toLowerCase(Locale.ROOT);
     return new TlsPolicy(
         side,
         versions(side, protocols),
-        DEFAULT_CIPHERS.contains(keyword)
-            ? List.of()
-            : WIDE_CIPHERS.contains(keyword) ? List.of("HIGH") : words(ciphers),
+        ciphers(side, ciphers),
         tls13.containsAll(TLS13_CIPHERS) ? List.of() : tls13,
         words(groups).stream()
             .filter(group -> !group.equalsIgnoreCase("auto"))
             .map(group -> group(side, group))
             .toList());
+  }
+
+  /** The standard names of the suites of both versions. */
+  List<String> suites() {
+    var suites = new ArrayList<>(tls13Ciphers.isEmpty() ? TLS13_CIPHERS : tls13Ciphers);
+    suites.addAll(ciphers);
+    return suites;
+  }
+
+  private static List<String> ciphers(String side, String text) {
+    List<String> ciphers =
+        CipherList.select(
+            switch (text.strip().toLowerCase(Locale.ROOT)) {
+              case "", "default", "secure", "fast", "normal" -> List.of("AESGCM", "CHACHA20");
+              case "compat", "legacy", "insecure", "all" -> List.of("ALL");
+              default -> words(text);
+            });
+    if (ciphers.isEmpty()) {
+      throw new IllegalArgumentException(
+          side + "_tls_ciphers selects none of the suites, which are ECDHE with AES or ChaCha20");
+    }
+    return ciphers;
   }
 
   private static List<String> versions(String side, String text) {

@@ -16,6 +16,7 @@ import io.netty.pkitesting.X509Bundle;
 import io.netty.util.ReferenceCountUtil;
 import java.io.StringWriter;
 import java.security.MessageDigest;
+import java.util.List;
 import org.bouncycastle.openssl.jcajce.JcaPEMWriter;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -64,7 +65,7 @@ class TlsSettingsTest {
   @CsvSource({
     "protocols, sslv3, unknown version",
     "protocols, tlsv1.1, must allow tlsv1.2 or tlsv1.3",
-    "ciphers, NO-SUCH-CIPHER, client TLS setup failed",
+    "ciphers, NO-SUCH-CIPHER, selects none of the suites",
     "tls13Ciphers, unknown, failed to set the TLSv1.3 cipher suites",
     "ecdhcurve, brainpool, unknown group"
   })
@@ -88,6 +89,15 @@ class TlsSettingsTest {
   }
 
   @Test
+  void aCipherListSelectsOrdersAndBansAsInOpenSsl() {
+    assertThat(CipherList.select(List.of("!CBC", "ECDSA+AES", "+AES128", "RC4", "ECDHE-RSA-CHACHA20-POLY1305")))
+        .containsExactly(
+            "TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384",
+            "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256",
+            "TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256");
+  }
+
+  @Test
   void boringSslIsUsedByDefault() {
     var offer = TlsOffer.of(new ClientTls(DEFAULTS, CERT, KEY, ""));
     var engine = offer.newHandler(ByteBufAllocator.DEFAULT).engine();
@@ -100,7 +110,7 @@ class TlsSettingsTest {
     var wide = Certificates.named("a").buildIssuedBy(CA, "SHA384withECDSA").getCertificate();
     assertThat(ChannelBinding.of(wide))
         .isEqualTo(MessageDigest.getInstance("SHA-384").digest(wide.getEncoded()));
-    var edwards = Certificates.named("a").algorithm(Algorithm.ed25519).buildSelfSigned();
+    var edwards = Certificates.named("a").algorithm(Algorithm.ed25519).setIsCertificateAuthority(true).buildSelfSigned();
     assertThat(ChannelBinding.of(edwards.getCertificate())).isEmpty();
   }
 }
