@@ -1,8 +1,8 @@
 package dev.pgweir.api.control;
 
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
-import dev.pgweir.api.settings.Ini;
 import dev.pgweir.api.settings.AuthSettings;
+import dev.pgweir.api.settings.Ini;
 import dev.pgweir.api.settings.OauthSettings;
 import java.util.Map;
 
@@ -21,14 +21,29 @@ import java.util.Map;
 public record Auth(
     AuthSettings settings,
     @Ini("oauth_") OauthSettings oauth,
-    @JsonPropertyDescription("The file of user names and their passwords, md5 hashes or SCRAM verifiers.") @Ini(value = "auth_file", file = true) Map<String, String> users,
-    @JsonPropertyDescription("The file of pg_hba.conf rules, for auth_type = hba.") @Ini(value = "auth_hba_file", file = true) String hba,
+    @JsonPropertyDescription(
+            "The file of user names and their passwords, md5 hashes or SCRAM verifiers.")
+        @Ini(value = "auth_file", file = true)
+        Map<String, String> users,
+    @JsonPropertyDescription("The file of pg_hba.conf rules, for auth_type = hba.")
+        @Ini(value = "auth_hba_file", file = true)
+        String hba,
     @Ini(Ini.NONE) Map<String, String> hbaFiles,
-    @JsonPropertyDescription("The file of pg_ident.conf user name maps, for those rules.") @Ini(value = "auth_ident_file", file = true) String ident,
-    @JsonPropertyDescription("The pg_hba.conf options for auth_type = ldap.") @Ini(value = "auth_ldap_options", secret = true) String ldapOptions,
-    @JsonPropertyDescription("The PEM file of the CAs that vouch for LDAP servers.") @Ini(value = "auth_ldap_ca_file", file = true) String ldapCa,
-    @JsonPropertyDescription("A JSON key set to use in place of the issuer's published one.") @Ini(value = "oauth_jwks_file", file = true) String oauthJwks,
-    @JsonPropertyDescription("The Kerberos keytab, for gss logins.") @Ini(value = "krb_server_keyfile", file = true) String keytab) {
+    @JsonPropertyDescription("The file of pg_ident.conf user name maps, for those rules.")
+        @Ini(value = "auth_ident_file", file = true)
+        String ident,
+    @JsonPropertyDescription("The pg_hba.conf options for auth_type = ldap.")
+        @Ini(value = "auth_ldap_options", secret = true)
+        String ldapOptions,
+    @JsonPropertyDescription("The PEM file of the CAs that vouch for LDAP servers.")
+        @Ini(value = "auth_ldap_ca_file", file = true)
+        String ldapCa,
+    @JsonPropertyDescription("A JSON key set to use in place of the issuer's published one.")
+        @Ini(value = "oauth_jwks_file", file = true)
+        String oauthJwks,
+    @JsonPropertyDescription("The Kerberos keytab, for gss logins.")
+        @Ini(value = "krb_server_keyfile", file = true)
+        String keytab) {
 
   @Override
   public String toString() {

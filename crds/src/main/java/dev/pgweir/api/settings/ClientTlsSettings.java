@@ -23,7 +23,8 @@ public record ClientTlsSettings(
     @JsonPropertyDescription(
             "The TLS 1.3 cipher suites, separated by colons. Setting any selects the JDK's TLS,"
                 + " which is slower than BoringSSL.")
-        @Ini("client_tls13_ciphers") String tls13Ciphers,
+        @Ini("client_tls13_ciphers")
+        String tls13Ciphers,
     @JsonPropertyDescription("The key exchange groups, separated by colons, or auto.")
         @Default("auto")
         String ecdhcurve) {}

@@ -22,7 +22,8 @@ public record ServerTlsSettings(
     @JsonPropertyDescription(
             "The TLS 1.3 cipher suites, separated by colons. Setting any selects the JDK's TLS,"
                 + " which is slower than BoringSSL.")
-        @Ini("server_tls13_ciphers") String tls13Ciphers,
+        @Ini("server_tls13_ciphers")
+        String tls13Ciphers,
     @JsonPropertyDescription(
             "Whether to start TLS at once, which saves a round trip. Needs PostgreSQL 17 and an"
                 + " sslmode of require or above.")

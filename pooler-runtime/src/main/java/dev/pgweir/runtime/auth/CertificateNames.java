@@ -27,7 +27,9 @@ public final class CertificateNames {
     var names = new ArrayList<String>();
     try {
       for (Rdn part : new LdapName(subject).getRdns()) {
-        if (names.isEmpty() && part.getType().equals("CN") && part.getValue() instanceof String cn) {
+        if (names.isEmpty()
+            && part.getType().equals("CN")
+            && part.getValue() instanceof String cn) {
           names.add(cn);
         }
       }

@@ -56,13 +56,12 @@ public final class Digests {
   }
 
   private static <T> ThreadLocal<T> local(Lookup<T> lookup) {
-    return ThreadLocal.withInitial(
-        () -> {
-          try {
-            return lookup.get();
-          } catch (GeneralSecurityException e) {
-            throw new IllegalStateException(e);
-          }
-        });
+    return ThreadLocal.withInitial(() -> {
+      try {
+        return lookup.get();
+      } catch (GeneralSecurityException e) {
+        throw new IllegalStateException(e);
+      }
+    });
   }
 }

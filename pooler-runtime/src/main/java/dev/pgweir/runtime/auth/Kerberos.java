@@ -121,7 +121,10 @@ public final class Kerberos {
     byte[] key = counted(in);
     int longVersion = in.remaining() >= Integer.BYTES ? in.getInt() : 0;
     return new KerberosKey(
-        new KerberosPrincipal(name.toString()), key, type, longVersion != 0 ? longVersion : version);
+        new KerberosPrincipal(name.toString()),
+        key,
+        type,
+        longVersion != 0 ? longVersion : version);
   }
 
   private static byte[] counted(ByteBuffer in) {

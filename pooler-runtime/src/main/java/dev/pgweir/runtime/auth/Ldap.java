@@ -66,7 +66,8 @@ public final class Ldap {
         given.get("ldapsearchattribute").isEmpty() || given.get("ldapsearchfilter").isEmpty(),
         "ldapsearchattribute and ldapsearchfilter cannot be used together");
     filter =
-        options.get("ldapsearchfilter", options.get("ldapsearchattribute", "uid") + "=" + PLACEHOLDER);
+        options.get(
+            "ldapsearchfilter", options.get("ldapsearchattribute", "uid") + "=" + PLACEHOLDER);
     require(filter.contains(PLACEHOLDER), "the LDAP search filter must hold " + PLACEHOLDER);
     try {
       Filter.create(filter);
@@ -146,7 +147,9 @@ public final class Ldap {
       connection.bind(options.get("ldapbinddn"), options.get("ldapbindpasswd"));
     }
     String query = filter.replace(PLACEHOLDER, Filter.encodeValue(user));
-    var entries = requireNonNull(connection.search(options.get("ldapbasedn"), scope, query, "1.1").getSearchEntries());
+    var entries =
+        requireNonNull(
+            connection.search(options.get("ldapbasedn"), scope, query, "1.1").getSearchEntries());
     if (entries.size() != 1) {
       throw new Denied("the LDAP search found " + entries.size() + " entries");
     }

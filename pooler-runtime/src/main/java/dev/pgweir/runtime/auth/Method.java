@@ -37,13 +37,12 @@ public enum Method {
     return known.stream()
         .filter(method -> method.spelling.equalsIgnoreCase(wanted))
         .findAny()
-        .orElseThrow(
-            () ->
-                new IllegalArgumentException(
-                    "the method \"%s\" is not supported; there are %s"
-                        .formatted(
-                            name,
-                            known.stream().map(Method::toString).collect(Collectors.joining(", ")))));
+        .orElseThrow(() ->
+            new IllegalArgumentException(
+                "the method \"%s\" is not supported; there are %s"
+                    .formatted(
+                        name,
+                        known.stream().map(Method::toString).collect(Collectors.joining(", ")))));
   }
 
   boolean takes(String option) {

@@ -47,7 +47,8 @@ public final class Pam {
     try {
       var pam = SymbolLookup.libraryLookup("libpam.so.0", Arena.global());
       start =
-          Native.of(pam, "pam_start_confdir", JAVA_INT, ADDRESS, ADDRESS, ADDRESS, ADDRESS, ADDRESS);
+          Native.of(
+              pam, "pam_start_confdir", JAVA_INT, ADDRESS, ADDRESS, ADDRESS, ADDRESS, ADDRESS);
       setItem = Native.of(pam, "pam_set_item", JAVA_INT, ADDRESS, JAVA_INT, ADDRESS);
       authenticate = Native.of(pam, "pam_authenticate", JAVA_INT, ADDRESS, JAVA_INT);
       checkAccount = Native.of(pam, "pam_acct_mgmt", JAVA_INT, ADDRESS, JAVA_INT);
@@ -79,7 +80,8 @@ public final class Pam {
               directory.isEmpty() ? MemorySegment.NULL : arena.allocateFrom(directory),
               out);
       if (!status.equals(SUCCESS)) {
-        throw new IOException("PAM service " + service + ": " + explain(MemorySegment.NULL, status));
+        throw new IOException(
+            "PAM service " + service + ": " + explain(MemorySegment.NULL, status));
       }
       MemorySegment handle = out.get(ADDRESS, 0);
       try {
@@ -107,7 +109,8 @@ public final class Pam {
   private static MemorySegment conversation() {
     var signature = FunctionDescriptor.of(JAVA_INT, JAVA_INT, ADDRESS, ADDRESS, ADDRESS);
     try {
-      var target = MethodHandles.lookup().findStatic(Pam.class, "converse", signature.toMethodType());
+      var target =
+          MethodHandles.lookup().findStatic(Pam.class, "converse", signature.toMethodType());
       return Linker.nativeLinker().upcallStub(target, signature, Arena.global());
     } catch (ReflectiveOperationException e) {
       throw new IllegalStateException(e);

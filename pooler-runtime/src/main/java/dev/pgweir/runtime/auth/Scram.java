@@ -6,7 +6,9 @@ import dev.pgweir.runtime.wire.PgError;
 import dev.pgweir.runtime.wire.PgException;
 import java.util.Base64;
 
-/** What the two ends of a SCRAM-SHA-256 exchange (RFC 5802) share. Texts have a character a byte. */
+/**
+ * What the two ends of a SCRAM-SHA-256 exchange (RFC 5802) share. Texts have a character a byte.
+ */
 public final class Scram {
   public static final String MECHANISM = "SCRAM-SHA-256";
   public static final String MECHANISM_PLUS = "SCRAM-SHA-256-PLUS";

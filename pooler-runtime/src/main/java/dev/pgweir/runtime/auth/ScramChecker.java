@@ -36,7 +36,8 @@ public final class ScramChecker {
     }
     bindingValue = Scram.bindingValue(header, channelBinding);
     nonce = clientNonce + Scram.nonce();
-    serverFirst = "r=" + nonce + ",s=" + verifier.salt.base64() + ",i=" + verifier.salt.iterations();
+    serverFirst =
+        "r=" + nonce + ",s=" + verifier.salt.base64() + ",i=" + verifier.salt.iterations();
     authMessage = clientFirst.substring(header.length()) + "," + serverFirst;
   }
 
@@ -50,7 +51,9 @@ public final class ScramChecker {
       // The client could have bound, and believes that we cannot: the offer was tampered with.
       throw new PgException(PgError.fatal("28000", "SCRAM channel binding negotiation error"));
     }
-    if (plus ? !header.equals(Scram.BOUND_HEADER) : !header.equals("n,,") && !header.equals("y,,")) {
+    if (plus
+        ? !header.equals(Scram.BOUND_HEADER)
+        : !header.equals("n,,") && !header.equals("y,,")) {
       throw Scram.malformed("The channel binding flag does not fit the mechanism.");
     }
   }

@@ -164,7 +164,8 @@ final class Answers {
 
   private CompletableFuture<ScramKeys> keys(Salt salt) {
     return switch (credential) {
-      case Password password -> trial ? KeyCache.derive(password, salt) : cache.keys(password, salt);
+      case Password password ->
+          trial ? KeyCache.derive(password, salt) : cache.keys(password, salt);
       case ScramKeys keys when keys.verifier().salt().equals(salt) -> completedFuture(keys);
       default ->
           throw new PgException(

@@ -116,7 +116,8 @@ public final class Connector {
       Runnable expire =
           () ->
               result.tryFailure(
-                  new SocketTimeoutException("no answer within " + seconds + " s (" + setting + ")"));
+                  new SocketTimeoutException(
+                      "no answer within " + seconds + " s (" + setting + ")"));
       var timer = loop.schedule(expire, (long) (seconds * 1e9), TimeUnit.NANOSECONDS);
       result.addListener(_ -> timer.cancel(false));
     }
@@ -152,25 +153,23 @@ public final class Connector {
 
     void attempt(Encryption first, @Nullable Encryption second, @Nullable Throwable earlier) {
       Promise<Greeting> attempt = loop.newPromise();
-      var answers =
-          new Answers(startup.getOrDefault("user", ""), credential, tls.settings(), keys);
+      var answers = new Answers(startup.getOrDefault("user", ""), credential, tls.settings(), keys);
       var dial = new LoginDial(destination, tls, first, attempt, startup, answers);
       result.addListener(_ -> attempt.cancel(false));
-      attempt.addListener(
-          _ -> {
-            Throwable cause = attempt.cause();
-            if (cause == null) {
-              if (!result.trySuccess(attempt.getNow())) {
-                attempt.getNow().channel().close();
-              }
-            } else if (second != null && !result.isDone() && dial.mayDifferWith(second)) {
-              attempt(second, null, cause);
-            } else {
-              boolean saysMore =
-                  cause instanceof PgException e && !e.error().sqlState().equals("28000");
-              result.tryFailure(earlier == null || saysMore ? cause : earlier);
-            }
-          });
+      attempt.addListener(_ -> {
+        Throwable cause = attempt.cause();
+        if (cause == null) {
+          if (!result.trySuccess(attempt.getNow())) {
+            attempt.getNow().channel().close();
+          }
+        } else if (second != null && !result.isDone() && dial.mayDifferWith(second)) {
+          attempt(second, null, cause);
+        } else {
+          boolean saysMore =
+              cause instanceof PgException e && !e.error().sqlState().equals("28000");
+          result.tryFailure(earlier == null || saysMore ? cause : earlier);
+        }
+      });
       dial.start(transport, loop);
     }
   }

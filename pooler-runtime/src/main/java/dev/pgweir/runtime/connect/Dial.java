@@ -63,18 +63,16 @@ abstract sealed class Dial<T> extends ChannelInboundHandlerAdapter permits Cance
 
   final void start(Transport transport, EventLoop loop) {
     ChannelFuture connecting = transport.connect(loop, destination.address(), this);
-    connecting.addListener(
-        _ -> {
-          if (!connecting.isSuccess()) {
-            fail(connecting.cause());
-          }
-        });
-    result.addListener(
-        _ -> {
-          if (!result.isSuccess() && connecting.channel().isRegistered()) {
-            connecting.channel().close();
-          }
-        });
+    connecting.addListener(_ -> {
+      if (!connecting.isSuccess()) {
+        fail(connecting.cause());
+      }
+    });
+    result.addListener(_ -> {
+      if (!result.isSuccess() && connecting.channel().isRegistered()) {
+        connecting.channel().close();
+      }
+    });
   }
 
   @Override
@@ -130,17 +128,16 @@ abstract sealed class Dial<T> extends ChannelInboundHandlerAdapter permits Cance
     ssl = handler;
     handler
         .handshakeFuture()
-        .addListener(
-            handshake -> {
-              if (!handshake.isSuccess()) {
-                fail(new SSLException(explain(handshake.cause()), handshake.cause()));
-              } else if (tls.settings().direct()
-                  && !TlsContext.ALPN.equals(handler.applicationProtocol())) {
-                fail(new SSLException("the server did not agree to PostgreSQL's protocol by ALPN"));
-              } else {
-                open(context);
-              }
-            });
+        .addListener(handshake -> {
+          if (!handshake.isSuccess()) {
+            fail(new SSLException(explain(handshake.cause()), handshake.cause()));
+          } else if (tls.settings().direct()
+              && !TlsContext.ALPN.equals(handler.applicationProtocol())) {
+            fail(new SSLException("the server did not agree to PostgreSQL's protocol by ALPN"));
+          } else {
+            open(context);
+          }
+        });
     context.pipeline().addFirst(handler);
   }
 

@@ -98,7 +98,9 @@ final class LoginDial extends Dial<Greeting> {
         PgError error = PgError.read(body);
         turnedAway = !answers.challenged() && error.sqlState().equals("28000");
         // A proxy may leave out fields that clients rely on.
-        fail(new PgException(error.asFatal().with('C', error.sqlState()).with('M', error.message())));
+        fail(
+            new PgException(
+                error.asFatal().with('C', error.sqlState()).with('M', error.message())));
       }
       case 'N' -> notices.add(PgError.read(body));
       case 'S' -> parameters.put(Frames.readString(body), Frames.readString(body));

@@ -1,7 +1,4 @@
-/**
- * Opens connections to PostgreSQL: TLS, login and the greeting.
- * It also sends cancel requests.
- */
+/** Opens connections to PostgreSQL: TLS, login and the greeting. It also sends cancel requests. */
 @NullMarked
 package dev.pgweir.runtime.connect;
 

@@ -82,7 +82,8 @@ final class Delegation {
     return verdict;
   }
 
-  private void settle(Claim claim, CompletableFuture<Boolean> verdict, @Nullable Throwable failure) {
+  private void settle(
+      Claim claim, CompletableFuture<Boolean> verdict, @Nullable Throwable failure) {
     Throwable cause = failure instanceof CompletionException ? failure.getCause() : failure;
     if (cause == null) {
       Claim replaced = latest.put(new Claim(claim.database, claim.user, ""), claim);

@@ -190,7 +190,9 @@ public final class Listener implements AutoCloseable {
       try {
         Files.getFileAttributeView(file, PosixFileAttributeView.class)
             .setGroup(
-                file.getFileSystem().getUserPrincipalLookupService().lookupPrincipalByGroupName(group));
+                file.getFileSystem()
+                    .getUserPrincipalLookupService()
+                    .lookupPrincipalByGroupName(group));
       } catch (IOException e) {
         throw new IOException("cannot give " + file + " to the group " + group + ": " + e, e);
       }

@@ -218,7 +218,8 @@ final class LoginHandler extends ChannelInboundHandlerAdapter {
               stage == Stage.IN_PROXY_HEADER
                   ? "invalid PROXY protocol header"
                   // Netty's message for bytes that are not TLS would show them, password and all.
-                  : "TLS error: " + String.valueOf(e.getMessage()).replaceFirst("record: .*", "record"));
+                  : "TLS error: "
+                      + String.valueOf(e.getMessage()).replaceFirst("record: .*", "record"));
       case IOException _ -> visit.abandon();
       default -> visit.fail(cause);
     }

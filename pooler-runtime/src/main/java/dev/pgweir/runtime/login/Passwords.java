@@ -78,7 +78,10 @@ final class Passwords {
               salt,
               given ->
                   conclude(
-                      attempt, found, answersMd5(attempt, found, salt, given.bytes()), found.secret()));
+                      attempt,
+                      found,
+                      answersMd5(attempt, found, salt, given.bytes()),
+                      found.secret()));
         });
   }
 

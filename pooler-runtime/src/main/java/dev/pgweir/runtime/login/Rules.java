@@ -50,7 +50,8 @@ final class Rules {
       }
     }
     if (rules.isEmpty()) {
-      throw new IllegalArgumentException("auth_type is hba, but there are no rules (auth_hba_file)");
+      throw new IllegalArgumentException(
+          "auth_type is hba, but there are no rules (auth_hba_file)");
     }
   }
 

@@ -109,7 +109,8 @@ final class Secrets {
     }
     return attempt
         .askPostgres(pools -> pools.lookup(database, authUser, listed(authUser), query, user))
-        .handle((rows, failure) -> failure == null ? read(user, rows) : failed(failure, ownDatabase));
+        .handle(
+            (rows, failure) -> failure == null ? read(user, rows) : failed(failure, ownDatabase));
   }
 
   private Found read(String user, List<List<@Nullable String>> rows) {

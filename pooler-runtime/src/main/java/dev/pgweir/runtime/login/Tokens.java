@@ -23,7 +23,9 @@ final class Tokens {
 
   private Tokens() {}
 
-  /** Without a rule to say otherwise ({@code global}), users are the keytab realm's, unqualified. */
+  /**
+   * Without a rule to say otherwise ({@code global}), users are the keytab realm's, unqualified.
+   */
   static Step<Attempt> gss(
       Kerberos kerberos, Options options, BiPredicate<String, String> map, boolean global) {
     String realm = global ? kerberos.realm() : options.get("krb_realm");

@@ -64,7 +64,8 @@ final class Visit {
   void begin() {
     switch (verdict) {
       case Capacity.RefuseNow(PgError error) -> refuse(error, "");
-      case Capacity.RefuseAtStartup(PgError error) -> after(OVERFLOW_TIMEOUT, error, Outcome.REFUSED);
+      case Capacity.RefuseAtStartup(PgError error) ->
+          after(OVERFLOW_TIMEOUT, error, Outcome.REFUSED);
       case Capacity.Room _ ->
           after(
               logins.policy().config.timeouts().clientLoginTimeout(),
@@ -108,11 +109,10 @@ final class Visit {
     }
     CompletableFuture.completedFuture(key)
         .thenCompose(_ -> logins.sessions.cancel(processId, key))
-        .whenComplete(
-            (_, _) -> {
-              logins.capacity.endCancel();
-              context.close();
-            });
+        .whenComplete((_, _) -> {
+          logins.capacity.endCancel();
+          context.close();
+        });
   }
 
   /** Leaves the pipeline, and returns the bytes that the next owner must read and release. */

@@ -4,7 +4,9 @@ import io.netty.util.NetUtil;
 import java.math.BigInteger;
 import java.net.InetAddress;
 
-/** A range of IPv4 or IPv6 addresses. Parsing never asks DNS, and throws IllegalArgumentException. */
+/**
+ * A range of IPv4 or IPv6 addresses. Parsing never asks DNS, and throws IllegalArgumentException.
+ */
 public record Cidr(BigInteger network, BigInteger mask, int bytes) {
   /** Reads {@code address/bits}, or one bare address. */
   public static Cidr parse(String text) {
@@ -16,7 +18,8 @@ public record Cidr(BigInteger network, BigInteger mask, int bytes) {
     if (bits > width) {
       throw new IllegalArgumentException("invalid CIDR mask in \"" + text + "\"");
     }
-    return of(address, BigInteger.ONE.shiftLeft(bits).subtract(BigInteger.ONE).shiftLeft(width - bits));
+    return of(
+        address, BigInteger.ONE.shiftLeft(bits).subtract(BigInteger.ONE).shiftLeft(width - bits));
   }
 
   /** Reads an address and a mask such as 255.255.255.0. */

@@ -35,16 +35,15 @@ public enum Offload {
   public <T> CompletableFuture<T> call(Callable<T> work) {
     var result = new CompletableFuture<T>();
     try {
-      executor.execute(
-          () -> {
-            try {
-              if (!result.isDone()) {
-                result.complete(work.call());
-              }
-            } catch (Exception | LinkageError e) {
-              result.completeExceptionally(e);
-            }
-          });
+      executor.execute(() -> {
+        try {
+          if (!result.isDone()) {
+            result.complete(work.call());
+          }
+        } catch (Exception | LinkageError e) {
+          result.completeExceptionally(e);
+        }
+      });
     } catch (RejectedExecutionException e) {
       result.completeExceptionally(e);
     }

@@ -38,7 +38,8 @@ final class CipherList {
           "%s ECDHE-%s-%s a%s %s ALL DEFAULT HIGH ECDH ECDHE EECDH kECDHE kEECDH"
               .formatted(name, key, openSslCipher, key, selectors);
       // A bare RSA means RSA key exchange, which none of these has.
-      SUITES.add(new Suite(name, Set.of((key.equals("RSA") ? words : words + " ECDSA").split(" "))));
+      SUITES.add(
+          new Suite(name, Set.of((key.equals("RSA") ? words : words + " ECDSA").split(" "))));
     }
   }
 

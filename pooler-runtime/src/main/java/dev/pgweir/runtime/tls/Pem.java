@@ -30,8 +30,7 @@ import javax.net.ssl.SSLSocketFactory;
  * JDK reads only PKCS #8 keys, while OpenSSL and cert-manager also write PKCS #1 and SEC 1.
  */
 public final class Pem {
-  private static final Pattern CERTIFICATE =
-      Pattern.compile("-----BEGIN CERTIFICATE-----([^-]*)");
+  private static final Pattern CERTIFICATE = Pattern.compile("-----BEGIN CERTIFICATE-----([^-]*)");
   private static final Pattern KEY =
       Pattern.compile("-----BEGIN (RSA |EC |)PRIVATE KEY-----([^-]*)-----END");
   private static final int SEQUENCE = 0x30;

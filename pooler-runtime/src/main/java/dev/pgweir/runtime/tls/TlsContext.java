@@ -2,7 +2,6 @@ package dev.pgweir.runtime.tls;
 
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.handler.ssl.ApplicationProtocolConfig;
-import io.netty.handler.ssl.CipherSuiteConverter;
 import io.netty.handler.ssl.OpenSsl;
 import io.netty.handler.ssl.OpenSslContextOption;
 import io.netty.handler.ssl.OpenSslSessionContext;
@@ -13,7 +12,6 @@ import io.netty.handler.ssl.SslProvider;
 import io.netty.util.ReferenceCountUtil;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
-import java.util.ArrayList;
 import java.util.List;
 import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLParameters;
@@ -59,8 +57,7 @@ public final class TlsContext {
       // Each open connection holds its own reference, so a replaced context outlives this object.
       CLEANER.register(this, () -> ReferenceCountUtil.release(built));
     } catch (SSLException e) {
-      throw new IllegalArgumentException(
-          policy.side() + " TLS setup failed: " + e.getMessage(), e);
+      throw new IllegalArgumentException(policy.side() + " TLS setup failed: " + e.getMessage(), e);
     }
     if (context.sessionContext() instanceof OpenSslSessionContext sessions) {
       sessions.setSessionCacheEnabled(false);

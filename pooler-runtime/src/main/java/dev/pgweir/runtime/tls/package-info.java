@@ -1,6 +1,6 @@
 /**
- * TLS contexts for both sides, built from PEM text.
- * They use BoringSSL where it loads, and the JDK's TLS otherwise.
+ * TLS contexts for both sides, built from PEM text. They use BoringSSL where it loads, and the
+ * JDK's TLS otherwise.
  */
 @NullMarked
 package dev.pgweir.runtime.tls;

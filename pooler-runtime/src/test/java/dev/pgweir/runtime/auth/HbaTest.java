@@ -117,7 +117,9 @@ class HbaTest {
         staff root all
         staff guest "all"
         """;
-    for (String text : List.of(clean, "\uFEFF" + clean.replace("staff ", " staff\t").replace("\n", " # note\r\n"))) {
+    for (String text :
+        List.of(
+            clean, "\uFEFF" + clean.replace("staff ", " staff\t").replace("\n", " # note\r\n"))) {
       var map = new Ident(text).map("staff");
       assertThat(map.test("Zoë Ann", "zoë")).isTrue();
       assertThat(map.test("zoë", "zoë")).isFalse();

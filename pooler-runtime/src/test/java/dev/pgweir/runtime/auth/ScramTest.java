@@ -27,7 +27,8 @@ class ScramTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"plain", "pässwörd", "I\u00ADX", "\u2168 ﬁ", "bell\u0007é", "\u00AD", "🔑"})
+  @ValueSource(
+      strings = {"plain", "pässwörd", "I\u00ADX", "\u2168 ﬁ", "bell\u0007é", "\u00AD", "🔑"})
   void keysAreDerivedAsPostgresDerivesThem(String password) {
     var postgres = TestPostgres.shared();
     String role = postgres.newRole(password);
@@ -35,7 +36,8 @@ class ScramTest {
         (ScramVerifier)
             Credential.ofSecret(
                 postgres.sql(
-                    "postgres", "SELECT rolpassword FROM pg_authid WHERE rolname = '" + role + "'"));
+                    "postgres",
+                    "SELECT rolpassword FROM pg_authid WHERE rolname = '" + role + "'"));
     assertThat(ScramKeys.derive(Password.of(password.getBytes(UTF_8)), stored.salt()).verifier())
         .isEqualTo(stored);
   }
@@ -79,15 +81,24 @@ class ScramTest {
 
   @ParameterizedTest
   @ValueSource(
-      strings = {"", "n,,n=", "n,,n=,r=", "x,,n=,r=a", "n,a=root,n=,r=a", "n,,m=x,n=,r=a", "n,,n=,r=a b",
-        "p=tls-server-end-point,,n=,r=a"})
+      strings = {
+        "",
+        "n,,n=",
+        "n,,n=,r=",
+        "x,,n=,r=a",
+        "n,a=root,n=,r=a",
+        "n,,m=x,n=,r=a",
+        "n,,n=,r=a b",
+        "p=tls-server-end-point,,n=,r=a"
+      })
   void aMalformedFirstMessageIsRefused(String message) {
     assertThatThrownBy(() -> new ScramChecker(KEYS.verifier(), NONE, Scram.MECHANISM, message))
         .isInstanceOf(PgException.class);
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"x,s=AA==,i=0", "x,s=AA==,i=99999999999", "x,s=!,i=1", ",s=AA==,i=1", "x"})
+  @ValueSource(
+      strings = {"x,s=AA==,i=0", "x,s=AA==,i=99999999999", "x,s=!,i=1", ",s=AA==,i=1", "x"})
   void aMalformedChallengeIsRefused(String afterNonce) {
     var prover = new ScramProver(BOTH, NONE);
     String nonce = prover.firstMessage().substring("n,,n=,".length());
@@ -98,7 +109,11 @@ class ScramTest {
   void noCredentialShowsItsSecret() {
     var password = new Password("pencil");
     assertThat(
-            List.of(password, new Credential.Trial(password), Credential.Md5.of(password, "u"), KEYS)
+            List.of(
+                    password,
+                    new Credential.Trial(password),
+                    Credential.Md5.of(password, "u"),
+                    KEYS)
                 .toString())
         .isEqualTo("[Password, Trial[password=Password], Md5, ScramKeys]");
   }

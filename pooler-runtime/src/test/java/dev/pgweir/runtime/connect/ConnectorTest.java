@@ -61,29 +61,31 @@ class ConnectorTest {
   private Greeting open(String user, Credential credential) throws InterruptedException {
     connector.prepare(config).run();
     var startup = Map.of("user", user, "database", "postgres");
-    return connector.open(transport.group().next(), destination, startup, credential).sync().getNow();
+    return connector
+        .open(transport.group().next(), destination, startup, credential)
+        .sync()
+        .getNow();
   }
 
   /** A server that answers the first packet with these bytes, one at a time if asked. */
   private void fake(boolean trickle, byte[] answer) throws IOException {
     var fake = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
     destination = at("localhost", fake.getLocalPort());
-    Thread.startVirtualThread(
-        () -> {
-          try (fake;
- var socket = fake.accept()) {
-            socket.setTcpNoDelay(true);
-            var in = new DataInputStream(socket.getInputStream());
-            in.skipNBytes(in.readInt() - 4);
-            int step = trickle ? 1 : answer.length;
-            for (int sent = 0; sent < answer.length; sent += step) {
-              socket.getOutputStream().write(answer, sent, step);
-            }
-            in.transferTo(OutputStream.nullOutputStream());
-          } catch (IOException _) {
-            // The connector hung up.
-          }
-        });
+    Thread.startVirtualThread(() -> {
+      try (fake;
+          var socket = fake.accept()) {
+        socket.setTcpNoDelay(true);
+        var in = new DataInputStream(socket.getInputStream());
+        in.skipNBytes(in.readInt() - 4);
+        int step = trickle ? 1 : answer.length;
+        for (int sent = 0; sent < answer.length; sent += step) {
+          socket.getOutputStream().write(answer, sent, step);
+        }
+        in.transferTo(OutputStream.nullOutputStream());
+      } catch (IOException _) {
+        // The connector hung up.
+      }
+    });
   }
 
   @ParameterizedTest
@@ -153,7 +155,8 @@ class ConnectorTest {
   void verifyCaChecksTheIssuerAndVerifyFullTheNameToo() throws Exception {
     sslmode(SslMode.VERIFY_CA);
     set("serverTls.ca", Certificates.OTHER_CA.getCertificatePEM());
-    assertThatThrownBy(() -> open("salted", RIGHT)).hasMessageContaining("certificate verify failed");
+    assertThatThrownBy(() -> open("salted", RIGHT))
+        .hasMessageContaining("certificate verify failed");
     set("serverTls.ca", CA.getCertificatePEM());
     destination = at("elsewhere.test", SERVER.port());
     assertThat(open("salted", RIGHT).processId()).isPositive();

@@ -1,20 +1,15 @@
 package dev.pgweir.runtime.login;
 
 import static dev.pgweir.runtime.connect.LoginPostgres.PASSWORD;
-import static dev.pgweir.runtime.connect.LoginPostgres.SERVER;
-import static dev.pgweir.runtime.connect.LoginPostgres.secretOf;
 import static dev.pgweir.runtime.connect.LoginPostgres.sql;
 import static dev.pgweir.runtime.tls.Certificates.CA;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.pgweir.api.settings.AuthType;
-import dev.pgweir.api.settings.PoolMode;
-import dev.pgweir.api.settings.Settings;
 import dev.pgweir.api.settings.SslMode;
 import dev.pgweir.runtime.net.Handshake;
 import dev.pgweir.runtime.tls.Certificates;
@@ -22,26 +17,21 @@ import dev.pgweir.testkit.Fields;
 import dev.pgweir.testkit.Login;
 import dev.pgweir.testkit.Reply;
 import dev.pgweir.testkit.Request;
-import dev.pgweir.testkit.ServerError;
 import dev.pgweir.testkit.WireClient;
+import io.netty.pkitesting.X509Bundle;
 import java.io.IOException;
-import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.KeyStore;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import javax.net.ssl.SSLSocket;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.EnumSource;
-import org.junit.jupiter.params.provider.ValueSource;
-import io.netty.pkitesting.X509Bundle;
-import java.security.KeyStore;
-import javax.net.ssl.SSLSocket;
 
 class ClientTlsTest {
   @AutoClose private final Gate gate = new Gate().tls().user("salted", PASSWORD);
@@ -51,7 +41,8 @@ class ClientTlsTest {
     Path store = folder.resolve("client.p12");
     var keys = KeyStore.getInstance("PKCS12");
     keys.load(null, null);
-    keys.setKeyEntry("user", own.getKeyPair().getPrivate(), "x".toCharArray(), own.getCertificatePath());
+    keys.setKeyEntry(
+        "user", own.getKeyPair().getPrivate(), "x".toCharArray(), own.getCertificatePath());
     try (var out = Files.newOutputStream(store)) {
       keys.store(out, "x".toCharArray());
     }
@@ -63,7 +54,9 @@ class ClientTlsTest {
   }
 
   private SSLSocket handshake(String... protocols) throws IOException {
-    var socket = (SSLSocket) Certificates.trusting().getSocketFactory().createSocket("localhost", gate.port());
+    var socket =
+        (SSLSocket)
+            Certificates.trusting().getSocketFactory().createSocket("localhost", gate.port());
     var parameters = socket.getSSLParameters();
     parameters.setApplicationProtocols(protocols);
     socket.setSSLParameters(parameters);
@@ -86,16 +79,25 @@ class ClientTlsTest {
     assertThat(gate.refusal("salted", PASSWORD, "sslmode=disable"))
         .isEqualTo(plain ? "let in" : "28000 FATAL: SSL required");
     assertThat(gate.refusal("salted", PASSWORD, "sslmode=require").equals("let in")).isEqualTo(tls);
-    assertThat(gate.refusal("salted", PASSWORD, showing(Certificates.client("x", CA))).equals("let in"))
+    assertThat(
+            gate.refusal("salted", PASSWORD, showing(Certificates.client("x", CA)))
+                .equals("let in"))
         .isEqualTo(mode != SslMode.DISABLE);
   }
 
   @ParameterizedTest
-  @CsvSource({"postgres, ''", "direct, ''", "postgres, TLS_AES_256_GCM_SHA384", "direct, TLS_AES_256_GCM_SHA384"})
+  @CsvSource({
+    "postgres, ''",
+    "direct, ''",
+    "postgres, TLS_AES_256_GCM_SHA384",
+    "direct, TLS_AES_256_GCM_SHA384"
+  })
   void scramIsBoundToTheCertificateWithBoringSslAndTheJdk(String negotiation, String jdkSuite)
       throws Exception {
     gate.set("clientTls.settings.tls13Ciphers", jdkSuite);
-    String[] options = {"sslmode=verify-full", trusting(CA), "channelBinding=require", "sslNegotiation=" + negotiation};
+    String[] options = {
+      "sslmode=verify-full", trusting(CA), "channelBinding=require", "sslNegotiation=" + negotiation
+    };
     assertThat(gate.logIn("salted", PASSWORD, options)).isEqualTo("salted");
     assertThat(gate.refusal("salted", "wrong", options)).startsWith("28P01");
   }
@@ -107,11 +109,15 @@ class ClientTlsTest {
       assertThat(socket.getSession().getCipherSuite()).isEqualTo("TLS_CHACHA20_POLY1305_SHA256");
     }
     gate.set("clientTls.settings.tls13Ciphers", "").set("clientTls.settings.protocols", "TLSv1.2");
-    gate.set("clientTls.settings.ciphers", "ECDHE+AESGCM:!AES128").set("clientTls.settings.ecdhcurve", "secp384r1");
+    gate.set("clientTls.settings.ciphers", "ECDHE+AESGCM:!AES128")
+        .set("clientTls.settings.ecdhcurve", "secp384r1");
     try (var socket = handshake("postgresql")) {
-      assertThat(socket.getSession().getCipherSuite()).isEqualTo("TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384");
+      assertThat(socket.getSession().getCipherSuite())
+          .isEqualTo("TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384");
     }
-    try (var socket = (SSLSocket) Certificates.trusting().getSocketFactory().createSocket("localhost", gate.port())) {
+    try (var socket =
+        (SSLSocket)
+            Certificates.trusting().getSocketFactory().createSocket("localhost", gate.port())) {
       var parameters = socket.getSSLParameters();
       parameters.setNamedGroups(new String[] {"x25519", "secp256r1"});
       socket.setSSLParameters(parameters);
@@ -123,7 +129,8 @@ class ClientTlsTest {
   void directTlsNeedsAlpn() throws Exception {
     try (var socket = handshake()) {
       socket.getOutputStream().write(gate.wire("salted", "").startupPacket());
-      assertThat(new String(socket.getInputStream().readAllBytes(), UTF_8)).contains("without ALPN");
+      assertThat(new String(socket.getInputStream().readAllBytes(), UTF_8))
+          .contains("without ALPN");
     }
   }
 
@@ -142,11 +149,14 @@ class ClientTlsTest {
   void aRenewedCertificateServesAtOnceAndABrokenOneNever() throws Exception {
     try (var connected = gate.jdbc("salted", PASSWORD, "sslmode=verify-full", trusting(CA))) {
       gate.tls(Certificates.server(Certificates.OTHER_CA));
-      assertThat(gate.refusal("salted", PASSWORD, "sslmode=verify-full", trusting(CA))).startsWith("08");
+      assertThat(gate.refusal("salted", PASSWORD, "sslmode=verify-full", trusting(CA)))
+          .startsWith("08");
       assertThatIllegalArgumentException()
           .isThrownBy(() -> gate.set("clientTls.key", CA.getPrivateKeyPEM()).port())
           .withMessageContaining("does not match");
-      assertThat(gate.logIn("salted", PASSWORD, "sslmode=verify-full", trusting(Certificates.OTHER_CA)))
+      assertThat(
+              gate.logIn(
+                  "salted", PASSWORD, "sslmode=verify-full", trusting(Certificates.OTHER_CA)))
           .isEqualTo("salted");
       // The old context is freed once it is unreachable, and this connection must outlive it.
       System.gc();
@@ -157,10 +167,13 @@ class ClientTlsTest {
   @Test
   void aCertificateFromTheCaLogsInAsTheUserItNames() throws Exception {
     gate.method(AuthType.CERT).set("clientTls.ca", CA.getCertificatePEM());
-    assertThat(gate.logIn("salted", "", showing(Certificates.client("salted", CA)))).isEqualTo("salted");
+    assertThat(gate.logIn("salted", "", showing(Certificates.client("salted", CA))))
+        .isEqualTo("salted");
     assertThat(gate.refusal("salted", "", showing(Certificates.client("other", CA))))
         .isEqualTo("28000 FATAL: certificate authentication failed");
-    assertThat(gate.refusal("salted", "", showing(Certificates.client("salted", Certificates.OTHER_CA))))
+    assertThat(
+            gate.refusal(
+                "salted", "", showing(Certificates.client("salted", Certificates.OTHER_CA))))
         .isNotEqualTo("let in");
     assertThat(gate.refusal("salted", "", "sslmode=require")).contains("certificate is required");
     assertThat(gate.refusal("trusted", "", showing(Certificates.client("trusted", CA))))
@@ -169,8 +182,11 @@ class ClientTlsTest {
 
   @Test
   void aCertificateLeavesNoPasswordAndTheErrorSaysSo() throws Exception {
-    gate.method(AuthType.CERT).set("clientTls.ca", CA.getCertificatePEM()).set("auth.users", Map.of());
-    assertThat(gate.logIn("trusted", "", showing(Certificates.client("trusted", CA)))).isEqualTo("trusted");
+    gate.method(AuthType.CERT)
+        .set("clientTls.ca", CA.getCertificatePEM())
+        .set("auth.users", Map.of());
+    assertThat(gate.logIn("trusted", "", showing(Certificates.client("trusted", CA))))
+        .isEqualTo("trusted");
     assertThat(gate.refusal("salted", "", showing(Certificates.client("salted", CA))))
         .contains("the pooler has no password for user \"salted\"");
   }
@@ -184,10 +200,14 @@ class ClientTlsTest {
         hostssl all salted all cert map=apps clientname=DN
         hostssl all hashed all md5 clientcert=verify-ca
         """);
-    assertThat(gate.logIn("salted", "", showing(Certificates.client("shop", CA)))).isEqualTo("salted");
-    assertThat(gate.refusal("salted", "", showing(Certificates.client("salted", CA)))).startsWith("28000");
-    assertThat(gate.logIn("hashed", PASSWORD, showing(Certificates.client("x", CA)))).isEqualTo("hashed");
-    assertThat(gate.refusal("hashed", "wrong", showing(Certificates.client("x", CA)))).startsWith("28P01");
+    assertThat(gate.logIn("salted", "", showing(Certificates.client("shop", CA))))
+        .isEqualTo("salted");
+    assertThat(gate.refusal("salted", "", showing(Certificates.client("salted", CA))))
+        .startsWith("28000");
+    assertThat(gate.logIn("hashed", PASSWORD, showing(Certificates.client("x", CA))))
+        .isEqualTo("hashed");
+    assertThat(gate.refusal("hashed", "wrong", showing(Certificates.client("x", CA))))
+        .startsWith("28P01");
     assertThat(gate.refusal("hashed", PASSWORD, "sslmode=require")).startsWith("28000");
   }
 
@@ -198,10 +218,12 @@ class ClientTlsTest {
     try (var client = encrypted.connect()) {
       for (Login way : List.of(plain, encrypted)) {
         client.send(Request.query("SELECT pg_sleep(61)"));
-        String running = "SELECT 1 FROM pg_stat_activity WHERE query = 'SELECT pg_sleep(61)' AND wait_event = 'PgSleep'";
+        String running =
+            "SELECT 1 FROM pg_stat_activity WHERE query = 'SELECT pg_sleep(61)' AND wait_event = 'PgSleep'";
         await().atMost(Duration.ofSeconds(30)).until(() -> sql(running) != null);
         WireClient.cancel(way, client.processId(), client.cancelKey());
-        assertThat(Reply.transcript(client.readUntilReady())).anyMatch(line -> line.contains("57014"));
+        assertThat(Reply.transcript(client.readUntilReady()))
+            .anyMatch(line -> line.contains("57014"));
       }
     }
   }

@@ -40,11 +40,18 @@ class DescriptorLimitTest {
                 .formatted(postgres.port(), port, folder.resolve("users")));
     Process pooler =
         new ProcessBuilder(
-                "sh", "-c", "ulimit -n " + LIMIT + " && exec \"$@\"", "sh",
+                "sh",
+                "-c",
+                "ulimit -n " + LIMIT + " && exec \"$@\"",
+                "sh",
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "--enable-native-access=ALL-UNNAMED",
-                "-cp", System.getProperty("java.class.path"),
-                "dev.pgweir.runtime.cli.Main", ini.toString())
+                "-XX:TieredStopAtLevel=1",
+                "-XX:+UseSerialGC",
+                "--enable-native-access=ALL-UNNAMED",
+                "-cp",
+                System.getProperty("java.class.path"),
+                "dev.pgweir.runtime.cli.Main",
+                ini.toString())
             .redirectErrorStream(true)
             .redirectOutput(folder.resolve("log").toFile())
             .start();

@@ -25,7 +25,9 @@ import java.util.Properties;
 final class Gate implements AutoCloseable {
   static final Database ENTRY =
       Settings.with(
-          Settings.defaults(Database.class), "hosts", List.of(new Host("127.0.0.1", SERVER.port())));
+          Settings.defaults(Database.class),
+          "hosts",
+          List.of(new Host("127.0.0.1", SERVER.port())));
 
   private PoolerConfig config = Settings.defaults(PoolerConfig.class);
   private PoolerConfig applied;

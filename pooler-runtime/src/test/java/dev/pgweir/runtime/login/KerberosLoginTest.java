@@ -1,52 +1,26 @@
 package dev.pgweir.runtime.login;
 
 import static dev.pgweir.runtime.connect.LoginPostgres.PASSWORD;
-import static dev.pgweir.runtime.connect.LoginPostgres.SERVER;
-import static dev.pgweir.runtime.connect.LoginPostgres.secretOf;
-import static dev.pgweir.runtime.connect.LoginPostgres.sql;
-import static dev.pgweir.runtime.tls.Certificates.CA;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
-import static org.awaitility.Awaitility.await;
 
 import dev.pgweir.api.settings.AuthType;
-import dev.pgweir.api.settings.PoolMode;
-import dev.pgweir.api.settings.Settings;
-import dev.pgweir.api.settings.SslMode;
-import dev.pgweir.runtime.net.Handshake;
-import dev.pgweir.runtime.tls.Certificates;
-import dev.pgweir.testkit.Fields;
-import dev.pgweir.testkit.Login;
-import dev.pgweir.testkit.Reply;
-import dev.pgweir.testkit.Request;
-import dev.pgweir.testkit.ServerError;
-import dev.pgweir.testkit.WireClient;
+import dev.pgweir.testkit.Ports;
 import java.io.IOException;
-import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.util.ArrayList;
+import java.util.Base64;
 import java.util.List;
 import java.util.Map;
-import org.junit.jupiter.api.AutoClose;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.EnumSource;
-import org.junit.jupiter.params.provider.ValueSource;
-import dev.pgweir.testkit.Ports;
-import java.util.Base64;
 import javax.security.auth.login.AppConfigurationEntry;
 import javax.security.auth.login.AppConfigurationEntry.LoginModuleControlFlag;
 import javax.security.auth.login.Configuration;
 import org.apache.kerby.kerberos.kerb.server.SimpleKdcServer;
 import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class KerberosLoginTest {
   @TempDir private static Path folder;
@@ -65,7 +39,8 @@ class KerberosLoginTest {
     kdc.init();
     kdc.start();
     kdc.createPrincipal("trusted@EXAMPLE.TEST", "ticket");
-    kdc.createAndExportPrincipals(folder.resolve("own").toFile(), "postgres/localhost@EXAMPLE.TEST");
+    kdc.createAndExportPrincipals(
+        folder.resolve("own").toFile(), "postgres/localhost@EXAMPLE.TEST");
     kdc.createPrincipal("other/localhost@EXAMPLE.TEST");
     // Whichever user pgjdbc asks for, it holds this principal's ticket.
     var options = Map.of("principal", "trusted@EXAMPLE.TEST", "refreshKrb5Config", "true");
@@ -75,7 +50,9 @@ class KerberosLoginTest {
           public AppConfigurationEntry[] getAppConfigurationEntry(String name) {
             return new AppConfigurationEntry[] {
               new AppConfigurationEntry(
-                  "com.sun.security.auth.module.Krb5LoginModule", LoginModuleControlFlag.REQUIRED, options)
+                  "com.sun.security.auth.module.Krb5LoginModule",
+                  LoginModuleControlFlag.REQUIRED,
+                  options)
             };
           }
         });
@@ -88,7 +65,9 @@ class KerberosLoginTest {
   }
 
   KerberosLoginTest() throws IOException {
-    gate.set("auth.keytab", Base64.getEncoder().encodeToString(Files.readAllBytes(folder.resolve("own"))));
+    gate.set(
+        "auth.keytab",
+        Base64.getEncoder().encodeToString(Files.readAllBytes(folder.resolve("own"))));
   }
 
   @Test

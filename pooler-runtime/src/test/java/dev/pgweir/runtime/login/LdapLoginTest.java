@@ -1,52 +1,29 @@
 package dev.pgweir.runtime.login;
 
 import static dev.pgweir.runtime.connect.LoginPostgres.PASSWORD;
-import static dev.pgweir.runtime.connect.LoginPostgres.SERVER;
-import static dev.pgweir.runtime.connect.LoginPostgres.secretOf;
-import static dev.pgweir.runtime.connect.LoginPostgres.sql;
 import static dev.pgweir.runtime.tls.Certificates.CA;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
-import static org.awaitility.Awaitility.await;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.pgweir.api.settings.AuthType;
-import dev.pgweir.api.settings.PoolMode;
-import dev.pgweir.api.settings.Settings;
-import dev.pgweir.api.settings.SslMode;
-import dev.pgweir.runtime.net.Handshake;
-import dev.pgweir.runtime.tls.Certificates;
-import dev.pgweir.testkit.Fields;
-import dev.pgweir.testkit.Login;
-import dev.pgweir.testkit.Reply;
-import dev.pgweir.testkit.Request;
-import dev.pgweir.testkit.ServerError;
-import dev.pgweir.testkit.WireClient;
-import java.io.IOException;
-import java.net.InetAddress;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.time.Duration;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.Map;
-import org.junit.jupiter.api.AutoClose;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.EnumSource;
-import org.junit.jupiter.params.provider.ValueSource;
 import com.unboundid.ldap.listener.InMemoryDirectoryServer;
 import com.unboundid.ldap.listener.InMemoryDirectoryServerConfig;
 import com.unboundid.ldap.listener.InMemoryListenerConfig;
+import dev.pgweir.api.settings.AuthType;
 import dev.pgweir.api.settings.LdapSettings;
-import dev.pgweir.testkit.Ports;
+import dev.pgweir.runtime.tls.Certificates;
+import dev.pgweir.testkit.Fields;
+import dev.pgweir.testkit.Login;
+import dev.pgweir.testkit.Request;
+import java.net.InetAddress;
 import java.net.ServerSocket;
 import javax.net.ssl.SSLContext;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class LdapLoginTest {
   private static final String READER_PASSWORD = "a \"quoted\", #odd one";
@@ -63,11 +40,16 @@ class LdapLoginTest {
     config.addAdditionalBindCredentials("cn=reader", READER_PASSWORD);
     config.setListenerConfigs(
         InMemoryListenerConfig.createLDAPConfig("ldap", loopback, 0, tls.getSocketFactory()),
-        InMemoryListenerConfig.createLDAPSConfig("ldaps", loopback, 0, tls.getServerSocketFactory(), null));
+        InMemoryListenerConfig.createLDAPSConfig(
+            "ldaps", loopback, 0, tls.getServerSocketFactory(), null));
     directory = new InMemoryDirectoryServer(config);
     directory.add("dn: dc=example", "objectClass: domain", "dc: example");
     directory.add(
-        "dn: uid=salted,dc=example", "objectClass: inetOrgPerson", "uid: salted", "cn: salted", "sn: s",
+        "dn: uid=salted,dc=example",
+        "objectClass: inetOrgPerson",
+        "uid: salted",
+        "cn: salted",
+        "sn: s",
         "userPassword: " + PASSWORD);
     directory.startListening();
   }
@@ -95,7 +77,8 @@ class LdapLoginTest {
         .isEqualTo("28P01 FATAL: LDAP authentication failed")
         .isEqualTo(gate.refusal("nobody", PASSWORD))
         .isEqualTo(gate.refusal("salt*", PASSWORD));
-    assertThatThrownBy(() -> gate.wire("salted", "").connect()).hasMessageContaining("empty password");
+    assertThatThrownBy(() -> gate.wire("salted", "").connect())
+        .hasMessageContaining("empty password");
   }
 
   @Test
@@ -104,7 +87,8 @@ class LdapLoginTest {
     var settings = new LdapSettings(url, null, null, "cn=reader", true);
     gate.method(AuthType.LDAP).set("auth.ldapOptions", settings.toOptions(READER_PASSWORD));
     assertThat(gate.logIn("salted", PASSWORD)).isEqualTo("salted");
-    assertThat(gate.set("auth.ldapOptions", settings.toOptions("stale")).refusal("salted", PASSWORD))
+    assertThat(
+            gate.set("auth.ldapOptions", settings.toOptions("stale")).refusal("salted", PASSWORD))
         .startsWith("08006");
   }
 
@@ -142,6 +126,8 @@ class LdapLoginTest {
   })
   void optionsThatCannotWorkAreRefusedAtLoad(String options, String message) {
     rule(options);
-    assertThatIllegalArgumentException().isThrownBy(() -> Logins.check(gate.config())).withMessageContaining(message);
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> Logins.check(gate.config()))
+        .withMessageContaining(message);
   }
 }

@@ -1,44 +1,10 @@
 package dev.pgweir.runtime.login;
 
 import static dev.pgweir.runtime.connect.LoginPostgres.PASSWORD;
-import static dev.pgweir.runtime.connect.LoginPostgres.SERVER;
-import static dev.pgweir.runtime.connect.LoginPostgres.secretOf;
-import static dev.pgweir.runtime.connect.LoginPostgres.sql;
-import static dev.pgweir.runtime.tls.Certificates.CA;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
-import static org.awaitility.Awaitility.await;
 
-import dev.pgweir.api.settings.AuthType;
-import dev.pgweir.api.settings.PoolMode;
-import dev.pgweir.api.settings.Settings;
-import dev.pgweir.api.settings.SslMode;
-import dev.pgweir.runtime.net.Handshake;
-import dev.pgweir.runtime.tls.Certificates;
-import dev.pgweir.testkit.Fields;
-import dev.pgweir.testkit.Login;
-import dev.pgweir.testkit.Reply;
-import dev.pgweir.testkit.Request;
-import dev.pgweir.testkit.ServerError;
-import dev.pgweir.testkit.WireClient;
-import java.io.IOException;
-import java.net.InetAddress;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.time.Duration;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.Map;
-import org.junit.jupiter.api.AutoClose;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.EnumSource;
-import org.junit.jupiter.params.provider.ValueSource;
 import com.nimbusds.jose.JWSAlgorithm;
 import com.nimbusds.jose.JWSHeader;
 import com.nimbusds.jose.crypto.ECDSASigner;
@@ -50,9 +16,19 @@ import com.nimbusds.jwt.JWTClaimsSet;
 import com.nimbusds.jwt.PlainJWT;
 import com.nimbusds.jwt.SignedJWT;
 import com.sun.net.httpserver.HttpServer;
+import dev.pgweir.api.settings.AuthType;
+import dev.pgweir.runtime.net.Handshake;
+import dev.pgweir.testkit.Fields;
+import dev.pgweir.testkit.Login;
+import dev.pgweir.testkit.Reply;
+import dev.pgweir.testkit.Request;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Instant;
+import java.util.List;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
 
 /** pgjdbc has no OAuth, and libpq only from version 18, so these speak OAUTHBEARER themselves. */
 class OauthLoginTest {
@@ -60,15 +36,20 @@ class OauthLoginTest {
 
   @AutoClose private final Gate gate = new Gate().method(AuthType.OAUTH);
   private final ECKey key = new ECKeyGenerator(Curve.P_256).keyID("k").generate();
-  private final HttpServer web = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
+  private final HttpServer web =
+      HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
   private final String issuer = "http://127.0.0.1:" + web.getAddress().getPort();
   private String challenge = "";
 
   OauthLoginTest() throws Exception {
-    serve("/.well-known/openid-configuration", "{\"issuer\":\"%s\",\"jwks_uri\":\"%s/keys\"}".formatted(issuer, issuer));
+    serve(
+        "/.well-known/openid-configuration",
+        "{\"issuer\":\"%s\",\"jwks_uri\":\"%s/keys\"}".formatted(issuer, issuer));
     serve("/keys", new JWKSet(key).toString());
     web.start();
-    gate.set("auth.oauth.issuer", issuer).set("auth.oauth.audience", "db").set("auth.oauth.scope", "sql");
+    gate.set("auth.oauth.issuer", issuer)
+        .set("auth.oauth.audience", "db")
+        .set("auth.oauth.scope", "sql");
   }
 
   @AfterEach
@@ -97,7 +78,8 @@ class OauthLoginTest {
   }
 
   private static String bearer(JWTClaimsSet.Builder claims, ECKey signer) throws Exception {
-    var token = new SignedJWT(new JWSHeader.Builder(JWSAlgorithm.ES256).keyID("k").build(), claims.build());
+    var token =
+        new SignedJWT(new JWSHeader.Builder(JWSAlgorithm.ES256).keyID("k").build(), claims.build());
     token.sign(new ECDSASigner(signer));
     return "Bearer " + token.serialize();
   }
@@ -106,9 +88,11 @@ class OauthLoginTest {
   private String logIn(String user, String authorization) {
     Login login = gate.wire(user, "");
     try (var client = login.open().sendBytes(login.startupPacket())) {
-      assertThat(UTF_8.decode(client.read().body()).toString()).isEqualTo("\0\0\0\nOAUTHBEARER\0\0");
+      assertThat(UTF_8.decode(client.read().body()).toString())
+          .isEqualTo("\0\0\0\nOAUTHBEARER\0\0");
       byte[] first = ("n,,\1auth=" + authorization + "\1\1").getBytes(UTF_8);
-      client.send(Request.of('p', new Fields().string("OAUTHBEARER").int32(first.length).bytes(first)));
+      client.send(
+          Request.of('p', new Fields().string("OAUTHBEARER").int32(first.length).bytes(first)));
       Reply reply = client.read();
       if (reply.type() == 'E') {
         return reply.toString();
@@ -135,8 +119,10 @@ class OauthLoginTest {
             claims().claim("exp", null))) {
       assertThat(logIn("trusted", bearer(wrong, key))).isEqualTo(REFUSED);
     }
-    assertThat(logIn("trusted", bearer(claims(), new ECKeyGenerator(Curve.P_256).generate()))).isEqualTo(REFUSED);
-    assertThat(logIn("trusted", "Bearer " + new PlainJWT(claims().build()).serialize())).isEqualTo(REFUSED);
+    assertThat(logIn("trusted", bearer(claims(), new ECKeyGenerator(Curve.P_256).generate())))
+        .isEqualTo(REFUSED);
+    assertThat(logIn("trusted", "Bearer " + new PlainJWT(claims().build()).serialize()))
+        .isEqualTo(REFUSED);
     assertThat(logIn("trusted", "Bearer opaque")).isEqualTo(REFUSED);
   }
 
@@ -151,7 +137,8 @@ class OauthLoginTest {
   @Test
   void aRuleMayMapAClaimAndTheKeysMayBeGiven() throws Exception {
     web.removeContext("/keys");
-    gate.set("auth.oauthJwks", new JWKSet(key).toString()).set("auth.ident", "mail /^(.*)@example$ \\1");
+    gate.set("auth.oauthJwks", new JWKSet(key).toString())
+        .set("auth.ident", "mail /^(.*)@example$ \\1");
     gate.hba("host all all all oauth map=mail user_claim=email");
     String token = bearer(claims().claim("email", "salted@example"), key);
     assertThat(logIn("trusted", token)).isEqualTo(REFUSED);
@@ -169,7 +156,8 @@ class OauthLoginTest {
   @Test
   void anIssuerWithoutHttpsOrAnAudienceIsRefusedAtLoad() {
     assertThatIllegalArgumentException()
-        .isThrownBy(() -> Logins.check(gate.set("auth.oauth.issuer", "http://issuer.test").config()))
+        .isThrownBy(
+            () -> Logins.check(gate.set("auth.oauth.issuer", "http://issuer.test").config()))
         .withMessageContaining("must use https");
     assertThatIllegalArgumentException()
         .isThrownBy(() -> Logins.check(gate.set("auth.oauth.audience", "").config()))

@@ -2,46 +2,25 @@ package dev.pgweir.runtime.login;
 
 import static dev.pgweir.runtime.connect.LoginPostgres.PASSWORD;
 import static dev.pgweir.runtime.connect.LoginPostgres.SERVER;
-import static dev.pgweir.runtime.connect.LoginPostgres.secretOf;
 import static dev.pgweir.runtime.connect.LoginPostgres.sql;
-import static dev.pgweir.runtime.tls.Certificates.CA;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.awaitility.Awaitility.await;
 
 import dev.pgweir.api.settings.AuthType;
 import dev.pgweir.api.settings.PoolMode;
 import dev.pgweir.api.settings.Settings;
-import dev.pgweir.api.settings.SslMode;
-import dev.pgweir.runtime.net.Handshake;
-import dev.pgweir.runtime.tls.Certificates;
-import dev.pgweir.testkit.Fields;
-import dev.pgweir.testkit.Login;
-import dev.pgweir.testkit.Reply;
-import dev.pgweir.testkit.Request;
-import dev.pgweir.testkit.ServerError;
-import dev.pgweir.testkit.WireClient;
-import java.io.IOException;
-import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.Collections;
 import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.Executors;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Callable;
-import java.util.Collections;
 
 /** Logins by users that the pooler has never been told about. */
 class PassThroughTest {
@@ -88,7 +67,8 @@ class PassThroughTest {
         .user("pgweir_auth", "lookup")
         .set("auth.settings.authUser", "pgweir_auth")
         .set("auth.settings.authDbname", database)
-        .set("auth.settings.authQuery", "SELECT username, password FROM pgweir.lookup_password($1)");
+        .set(
+            "auth.settings.authQuery", "SELECT username, password FROM pgweir.lookup_password($1)");
 
     assertThat(gate.logIn(role, "first")).isEqualTo(role);
     assertThat(gate.refusal("postgres", "postgres-secret")).startsWith("28P01");
@@ -124,7 +104,8 @@ class PassThroughTest {
   void aDatabaseThatPostgresLacksIsNotRevealedByTheLookup() {
     lookUpAsSuperuser();
     gate.set("databases", Map.of("*", Gate.ENTRY));
-    assertThat(gate.refusal(role, "wrong", "database=nowhere")).isEqualTo(gate.refusal(role, "wrong"));
+    assertThat(gate.refusal(role, "wrong", "database=nowhere"))
+        .isEqualTo(gate.refusal(role, "wrong"));
   }
 
   @ParameterizedTest
@@ -145,7 +126,8 @@ class PassThroughTest {
         .isEqualTo("28P01 FATAL: password authentication failed")
         .isEqualTo(gate.refusal("nobody", "wrong"))
         .isEqualTo(gate.refusal(role, "wrong", "database=nowhere"));
-    assertThat(gate.refusal(role, "first", "sslmode=disable")).startsWith("28000 FATAL: SSL required");
+    assertThat(gate.refusal(role, "first", "sslmode=disable"))
+        .startsWith("28000 FATAL: SSL required");
     assertThat(gate.logIn(role, "first")).isEqualTo(role);
   }
 
@@ -171,7 +153,8 @@ class PassThroughTest {
     assertThat(gate.logIn(role, "second")).isEqualTo(role);
     assertThat(gate.refusal(role, "first")).startsWith("28P01");
 
-    assertThat(gate.set("auth.settings.delegateCacheTtl", 0.3).logIn(role, "second")).isEqualTo(role);
+    assertThat(gate.set("auth.settings.delegateCacheTtl", 0.3).logIn(role, "second"))
+        .isEqualTo(role);
     sql("ALTER ROLE " + role + " NOLOGIN");
     await()
         .atMost(Duration.ofSeconds(30))
@@ -198,6 +181,8 @@ class PassThroughTest {
     for (int guess = 0; guess < 6; guess++) {
       assertThat(gate.refusal("guess" + guess, "wrong")).isNotEqualTo("let in");
     }
-    await().atMost(Duration.ofSeconds(30)).until(() -> gate.refusal(role, "first").equals("let in"));
+    await()
+        .atMost(Duration.ofSeconds(30))
+        .until(() -> gate.refusal(role, "first").equals("let in"));
   }
 }

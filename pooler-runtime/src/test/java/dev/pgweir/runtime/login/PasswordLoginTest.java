@@ -4,41 +4,25 @@ import static dev.pgweir.runtime.connect.LoginPostgres.PASSWORD;
 import static dev.pgweir.runtime.connect.LoginPostgres.SERVER;
 import static dev.pgweir.runtime.connect.LoginPostgres.secretOf;
 import static dev.pgweir.runtime.connect.LoginPostgres.sql;
-import static dev.pgweir.runtime.tls.Certificates.CA;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
-import static org.awaitility.Awaitility.await;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.pgweir.api.settings.AuthType;
 import dev.pgweir.api.settings.PoolMode;
 import dev.pgweir.api.settings.Settings;
-import dev.pgweir.api.settings.SslMode;
-import dev.pgweir.runtime.net.Handshake;
-import dev.pgweir.runtime.tls.Certificates;
 import dev.pgweir.testkit.Fields;
 import dev.pgweir.testkit.Login;
-import dev.pgweir.testkit.Reply;
 import dev.pgweir.testkit.Request;
 import dev.pgweir.testkit.ServerError;
-import dev.pgweir.testkit.WireClient;
-import java.io.IOException;
-import java.net.InetAddress;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 class PasswordLoginTest {
   @AutoClose private final Gate gate = new Gate().user("salted", PASSWORD);
@@ -71,7 +55,8 @@ class PasswordLoginTest {
   void anMd5HashCannotServeScramAndIsNotItselfThePassword() {
     gate.user("hashed", secretOf("hashed"));
     assertThat(gate.refusal("hashed", PASSWORD)).startsWith("28P01");
-    assertThat(gate.method(AuthType.PLAIN).refusal("hashed", secretOf("hashed"))).startsWith("28P01");
+    assertThat(gate.method(AuthType.PLAIN).refusal("hashed", secretOf("hashed")))
+        .startsWith("28P01");
   }
 
   @ParameterizedTest
@@ -84,7 +69,9 @@ class PasswordLoginTest {
 
   @Test
   void anUnknownUsersSaltIsSteadyAndItsOwn() {
-    assertThat(saltShownTo("nobody")).isEqualTo(saltShownTo("nobody")).isNotEqualTo(saltShownTo("other"));
+    assertThat(saltShownTo("nobody"))
+        .isEqualTo(saltShownTo("nobody"))
+        .isNotEqualTo(saltShownTo("other"));
     assertThat(saltShownTo("nobody")).hasSameSizeAs(saltShownTo("salted"));
   }
 
@@ -102,7 +89,8 @@ class PasswordLoginTest {
   void trustAdmitsOnlyKnownUsers() throws Exception {
     gate.method(AuthType.TRUST);
     assertThat(gate.logIn("salted", "anything")).isEqualTo("salted");
-    assertThat(gate.refusal("trusted", "")).isEqualTo("28000 FATAL: \"trust\" authentication failed");
+    assertThat(gate.refusal("trusted", ""))
+        .isEqualTo("28000 FATAL: \"trust\" authentication failed");
   }
 
   @Test

@@ -1,55 +1,41 @@
 package dev.pgweir.runtime.login;
 
 import static dev.pgweir.runtime.connect.LoginPostgres.PASSWORD;
-import static dev.pgweir.runtime.connect.LoginPostgres.SERVER;
-import static dev.pgweir.runtime.connect.LoginPostgres.secretOf;
 import static dev.pgweir.runtime.connect.LoginPostgres.sql;
-import static dev.pgweir.runtime.tls.Certificates.CA;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.awaitility.Awaitility.await;
 
 import dev.pgweir.api.settings.AuthType;
-import dev.pgweir.api.settings.PoolMode;
-import dev.pgweir.api.settings.Settings;
-import dev.pgweir.api.settings.SslMode;
 import dev.pgweir.runtime.net.Handshake;
 import dev.pgweir.runtime.tls.Certificates;
 import dev.pgweir.testkit.Fields;
 import dev.pgweir.testkit.Login;
+import dev.pgweir.testkit.Ports;
 import dev.pgweir.testkit.Reply;
 import dev.pgweir.testkit.Request;
-import dev.pgweir.testkit.ServerError;
-import dev.pgweir.testkit.WireClient;
-import java.io.IOException;
 import java.net.InetAddress;
+import java.net.Socket;
+import java.net.StandardProtocolFamily;
+import java.net.UnixDomainSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.channels.Channels;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
-import java.util.ArrayList;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.EnumSource;
-import org.junit.jupiter.params.provider.ValueSource;
-import java.net.Socket;
-import dev.pgweir.testkit.Ports;
-import java.nio.channels.Channels;
-import java.net.UnixDomainSocketAddress;
-import java.net.StandardProtocolFamily;
-import java.nio.ByteBuffer;
-import java.nio.channels.ServerSocketChannel;
-import java.nio.channels.SocketChannel;
-import java.nio.file.attribute.PosixFilePermissions;
-import java.util.HexFormat;
-import java.util.Random;
 
 class StartupTest {
   @AutoClose private final Gate gate = new Gate().user("salted", PASSWORD);
@@ -84,7 +70,8 @@ class StartupTest {
     }
     try (var client = login().open()) {
       client.sendBytes(request(Handshake.SSL_REQUEST)).readByte();
-      assertThat(client.sendBytes(request(Handshake.SSL_REQUEST)).read().sqlState()).isEqualTo("08P01");
+      assertThat(client.sendBytes(request(Handshake.SSL_REQUEST)).read().sqlState())
+          .isEqualTo("08P01");
     }
   }
 
@@ -98,7 +85,8 @@ class StartupTest {
   })
   void theVersionIsNegotiatedOnceEvenWhenTheLoginWaits(
       int minor, boolean extension, String negotiation, int longestKey) {
-    gate.set("auth.users", Map.of("postgres", "postgres-secret")).set("auth.settings.authUser", "postgres");
+    gate.set("auth.users", Map.of("postgres", "postgres-secret"))
+        .set("auth.settings.authUser", "postgres");
     Login login = login().minorVersion(minor);
     try (var client = (extension ? login.parameter("_pq_.x", "1") : login).connect()) {
       assertThat(client.greeting().stream().filter(reply -> reply.type() == 'v'))
@@ -112,14 +100,18 @@ class StartupTest {
   @Test
   void eachKindOfBadStartupPacketIsNamed() {
     assertThat(answerTo(request(2 << 16)))
-        .containsExactly("FATAL 0A000 unsupported frontend protocol 2.0: server supports 3.0 to 3.2");
+        .containsExactly(
+            "FATAL 0A000 unsupported frontend protocol 2.0: server supports 3.0 to 3.2");
     assertThat(answerTo(new Fields().int32(10_001).toBytes()))
         .containsExactly("FATAL 08P01 invalid length of startup packet");
     assertThat(answerTo(new Fields().int32(3 << 16).int8(0).toPacket()))
         .containsExactly("FATAL 28000 no username supplied");
-    assertThat(answerTo(new Fields().int32(3 << 16).string("user").string("a").toPacket()).getFirst())
+    assertThat(
+            answerTo(new Fields().int32(3 << 16).string("user").string("a").toPacket()).getFirst())
         .contains("expected terminator");
-    assertThat(answerTo(new Fields().int32(3 << 16).string("user").int8(0xe9).int16(0).toPacket()).getFirst())
+    assertThat(
+            answerTo(new Fields().int32(3 << 16).string("user").int8(0xe9).int16(0).toPacket())
+                .getFirst())
         .contains("valid UTF-8");
   }
 
@@ -129,7 +121,10 @@ class StartupTest {
     for (int round = 0; round < 100; round++) {
       byte[] garbage = new byte[random.nextInt(40)];
       random.nextBytes(garbage);
-      var body = random.nextBoolean() ? new Fields() : new Fields().string("SCRAM-SHA-256").int32(garbage.length);
+      var body =
+          random.nextBoolean()
+              ? new Fields()
+              : new Fields().string("SCRAM-SHA-256").int32(garbage.length);
       try (var client = login().open().sendBytes(login().startupPacket())) {
         client.send(Request.of(round % 10 == 0 ? 'Q' : 'p', body.bytes(garbage)));
         assertThat(Reply.types(client.readUntilClosed())).isEqualTo("RE");
@@ -143,7 +138,9 @@ class StartupTest {
     Login login = gate.set("auth.settings.authUser", "postgres").wire("trusted", "");
     byte[] query = Request.encode(Request.query("SELECT length('" + "x".repeat(200_000) + "')"));
     try (var client = login.open()) {
-      client.sendBytes(new Fields().bytes(login.startupPacket()).bytes(query).toBytes()).finishLogin();
+      client
+          .sendBytes(new Fields().bytes(login.startupPacket()).bytes(query).toBytes())
+          .finishLogin();
       assertThat(client.readValue()).isEqualTo("200000");
     }
   }
@@ -162,14 +159,19 @@ class StartupTest {
           var second = login().open().sendBytes(login().startupPacket())) {
         first.read();
         second.read();
-        assertThat(gate.refusal("salted", PASSWORD)).startsWith("53300").contains("max_pending_logins");
+        assertThat(gate.refusal("salted", PASSWORD))
+            .startsWith("53300")
+            .contains("max_pending_logins");
         connected.send(Request.query("SELECT pg_sleep(62)"));
-        String running = "SELECT 1 FROM pg_stat_activity WHERE query = 'SELECT pg_sleep(62)' AND wait_event = 'PgSleep'";
+        String running =
+            "SELECT 1 FROM pg_stat_activity WHERE query = 'SELECT pg_sleep(62)' AND wait_event = 'PgSleep'";
         await().atMost(Duration.ofSeconds(30)).until(() -> sql(running) != null);
         connected.cancel();
         assertThat(connected.readUntil("E").getLast().sqlState()).isEqualTo("57014");
       }
-      await().atMost(Duration.ofSeconds(30)).until(() -> gate.refusal("salted", PASSWORD).equals("let in"));
+      await()
+          .atMost(Duration.ofSeconds(30))
+          .until(() -> gate.refusal("salted", PASSWORD).equals("let in"));
     }
   }
 
@@ -181,7 +183,12 @@ class StartupTest {
     try (var client = login().open().splitInto(piece).sendBytes(proxyHeader(version, 7)).logIn()) {
       assertThat(client.value("SELECT 1")).isEqualTo("1");
     }
-    assertThat(answerTo(new Fields().bytes(proxyHeader(version, 8)).bytes(login().startupPacket()).toBytes()))
+    assertThat(
+            answerTo(
+                new Fields()
+                    .bytes(proxyHeader(version, 8))
+                    .bytes(login().startupPacket())
+                    .toBytes()))
         .containsExactly("FATAL 28000 no authentication method is found");
   }
 
@@ -190,11 +197,19 @@ class StartupTest {
     gate.tls().set("network.proxyProtocolSources", List.of("127.0.0.1"));
     gate.hba("hostssl all all 192.0.2.7/32 trust");
     try (var plain = new Socket(InetAddress.getLoopbackAddress(), gate.port())) {
-      plain.getOutputStream().write(new Fields().bytes(proxyHeader(2, 7)).bytes(request(Handshake.SSL_REQUEST)).toBytes());
+      plain
+          .getOutputStream()
+          .write(
+              new Fields()
+                  .bytes(proxyHeader(2, 7))
+                  .bytes(request(Handshake.SSL_REQUEST))
+                  .toBytes());
       assertThat(plain.getInputStream().read()).isEqualTo('S');
-      var tls = Certificates.trusting().getSocketFactory().createSocket(plain, "localhost", 0, true);
+      var tls =
+          Certificates.trusting().getSocketFactory().createSocket(plain, "localhost", 0, true);
       tls.getOutputStream().write(login().startupPacket());
-      assertThat(tls.getInputStream().readNBytes(9)).isEqualTo(Request.encode(Request.of('R', new Fields().int32(0))));
+      assertThat(tls.getInputStream().readNBytes(9))
+          .isEqualTo(Request.encode(Request.of('R', new Fields().int32(0))));
     }
   }
 
@@ -205,25 +220,33 @@ class StartupTest {
     gate.set("network.proxyProtocolSources", List.of("127.0.0.1"));
     assertThat(answerTo(login().startupPacket()).getFirst()).contains("PROXY protocol header");
     assertThat(answerTo("PROXY TCP4 nonsense\r\n".getBytes(UTF_8))).isEmpty();
-    assertThat(answerTo(new Fields().bytes(proxyHeader(1, 7)).bytes(proxyHeader(1, 8)).toBytes()).getFirst())
+    assertThat(
+            answerTo(new Fields().bytes(proxyHeader(1, 7)).bytes(proxyHeader(1, 8)).toBytes())
+                .getFirst())
         .contains("invalid length");
   }
 
   private static byte[] proxyHeader(int version, int host) {
     return version == 1
         ? ("PROXY TCP4 192.0.2." + host + " 192.0.2.1 40000 5432\r\n").getBytes(UTF_8)
-        : HexFormat.of().parseHex("0d0a0d0a000d0a515549540a2111000cc00002%02xc00002019c401538".formatted(host));
+        : HexFormat.of()
+            .parseHex("0d0a0d0a000d0a515549540a2111000cc00002%02xc00002019c401538".formatted(host));
   }
 
   @Test
-  void theUnixSocketReplacesAStaleFileAndLetsItsOwnerIntoTheConsole(@TempDir Path folder) throws Exception {
+  void theUnixSocketReplacesAStaleFileAndLetsItsOwnerIntoTheConsole(@TempDir Path folder)
+      throws Exception {
     int port = Ports.free();
     Path file = folder.resolve(".s.PGSQL." + port);
-    ServerSocketChannel.open(StandardProtocolFamily.UNIX).bind(UnixDomainSocketAddress.of(file)).close();
+    ServerSocketChannel.open(StandardProtocolFamily.UNIX)
+        .bind(UnixDomainSocketAddress.of(file))
+        .close();
     gate.set("listening.unixSocketDir", folder.toString()).set("listening.unixSocketMode", "0770");
-    Login owner = gate.set("listening.listenPort", port).wire("pgbouncer", "").database("pgbouncer");
+    Login owner =
+        gate.set("listening.listenPort", port).wire("pgbouncer", "").database("pgbouncer");
 
-    assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(file))).isEqualTo("rwxrwx---");
+    assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(file)))
+        .isEqualTo("rwxrwx---");
     try (var socket = SocketChannel.open(UnixDomainSocketAddress.of(file))) {
       socket.write(ByteBuffer.wrap(owner.startupPacket()));
       assertThat(Channels.newInputStream(socket).readNBytes(9))

@@ -1,45 +1,20 @@
 package dev.pgweir.runtime.login;
 
 import static dev.pgweir.runtime.connect.LoginPostgres.PASSWORD;
-import static dev.pgweir.runtime.connect.LoginPostgres.SERVER;
-import static dev.pgweir.runtime.connect.LoginPostgres.secretOf;
-import static dev.pgweir.runtime.connect.LoginPostgres.sql;
 import static dev.pgweir.runtime.tls.Certificates.CA;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
-import static org.awaitility.Awaitility.await;
 
 import dev.pgweir.api.settings.AuthType;
-import dev.pgweir.api.settings.PoolMode;
 import dev.pgweir.api.settings.Settings;
-import dev.pgweir.api.settings.SslMode;
-import dev.pgweir.runtime.net.Handshake;
-import dev.pgweir.runtime.tls.Certificates;
-import dev.pgweir.testkit.Fields;
-import dev.pgweir.testkit.Login;
-import dev.pgweir.testkit.Reply;
-import dev.pgweir.testkit.Request;
-import dev.pgweir.testkit.ServerError;
-import dev.pgweir.testkit.WireClient;
 import java.io.IOException;
-import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.util.ArrayList;
-import java.util.List;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.EnumSource;
-import org.junit.jupiter.params.provider.ValueSource;
-import java.nio.file.attribute.PosixFilePermissions;
 
 /** The logins that need the system's psql or Linux-PAM. */
 class SystemLoginIT {
@@ -51,13 +26,16 @@ class SystemLoginIT {
     var command = new ProcessBuilder("psql", "-XwAtc", "SELECT current_user", target);
     command.environment().keySet().removeIf(name -> name.startsWith("PG"));
     command.environment().put("HOME", folder.toString());
-    return new String(command.redirectErrorStream(true).start().getInputStream().readAllBytes(), UTF_8).strip();
+    return new String(
+            command.redirectErrorStream(true).start().getInputStream().readAllBytes(), UTF_8)
+        .strip();
   }
 
   @Test
   void peerGoesByTheUnixUser() throws Exception {
     gate.set("listening.unixSocketDir", folder.toString()).user("trusted", "");
-    gate.hba("local all all peer map=me").set("auth.ident", "me \"" + System.getProperty("user.name") + "\" salted");
+    gate.hba("local all all peer map=me")
+        .set("auth.ident", "me \"" + System.getProperty("user.name") + "\" salted");
     assertThat(psql("host=" + folder + " user=salted")).isEqualTo("salted");
     assertThat(psql("host=" + folder + " user=trusted")).contains("unix socket login rejected");
   }
@@ -74,7 +52,9 @@ class SystemLoginIT {
     gate.tls().user("tls_only", "ascii");
     gate.set("databases", Map.of("postgres", Settings.with(Gate.ENTRY, "user", "salted")));
     Path ca = Files.writeString(folder.resolve("ca.crt"), CA.getCertificatePEM());
-    String bound = "host=localhost user=tls_only sslmode=verify-full channel_binding=require sslrootcert=" + ca;
+    String bound =
+        "host=localhost user=tls_only sslmode=verify-full channel_binding=require sslrootcert="
+            + ca;
     assertThat(psql(bound + " password=ascii")).isEqualTo("salted");
     assertThat(psql(bound + " password=wrong")).contains("SASL authentication failed");
   }

@@ -36,12 +36,11 @@ public final class Certificates {
 
   /** A context that trusts {@link #CA} and has no certificate of its own. */
   public static SSLContext trusting() {
-    return unchecked(
-        () -> {
-          var context = SSLContext.getInstance("TLS");
-          context.init(null, CA.toTrustManagerFactory().getTrustManagers(), null);
-          return context;
-        });
+    return unchecked(() -> {
+      var context = SSLContext.getInstance("TLS");
+      context.init(null, CA.toTrustManagerFactory().getTrustManagers(), null);
+      return context;
+    });
   }
 
   private static <T> T unchecked(Callable<T> work) {

@@ -90,7 +90,9 @@ class TlsSettingsTest {
 
   @Test
   void aCipherListSelectsOrdersAndBansAsInOpenSsl() {
-    assertThat(CipherList.select(List.of("!CBC", "ECDSA+AES", "+AES128", "RC4", "ECDHE-RSA-CHACHA20-POLY1305")))
+    assertThat(
+            CipherList.select(
+                List.of("!CBC", "ECDSA+AES", "+AES128", "RC4", "ECDHE-RSA-CHACHA20-POLY1305")))
         .containsExactly(
             "TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384",
             "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256",
@@ -110,7 +112,11 @@ class TlsSettingsTest {
     var wide = Certificates.named("a").buildIssuedBy(CA, "SHA384withECDSA").getCertificate();
     assertThat(ChannelBinding.of(wide))
         .isEqualTo(MessageDigest.getInstance("SHA-384").digest(wide.getEncoded()));
-    var edwards = Certificates.named("a").algorithm(Algorithm.ed25519).setIsCertificateAuthority(true).buildSelfSigned();
+    var edwards =
+        Certificates.named("a")
+            .algorithm(Algorithm.ed25519)
+            .setIsCertificateAuthority(true)
+            .buildSelfSigned();
     assertThat(ChannelBinding.of(edwards.getCertificate())).isEmpty();
   }
 }
