@@ -249,6 +249,30 @@
 
   <profiles>
     <profile>
+      <!-- The *IT tests, which need the system's psql and Linux-PAM. -->
+      <id>system</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-failsafe-plugin</artifactId>
+            <configuration>
+              <argLine>${test.jvm}</argLine>
+              <classesDirectory>${project.build.outputDirectory}</classesDirectory>
+              <redirectTestOutputToFile>true</redirectTestOutputToFile>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>integration-test</goal>
+                  <goal>verify</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <profile>
       <id>images</id>
       <build>
         <plugins>
