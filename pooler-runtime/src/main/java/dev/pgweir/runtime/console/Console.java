@@ -80,10 +80,10 @@ public final class Console {
     GREETING.forEach((name, value) -> Backend.parameterStatus(greeting, name, value));
     channel.writeAndFlush(Backend.readyForQuery(Backend.backendKeyData(greeting, 0, new byte[4]), 'I'));
     client.start(
-        statement -> {
+        (statement, text) -> {
           statistics.countInConsole(Stat.XACT_COUNT);
           statistics.countInConsole(Stat.QUERY_COUNT);
-          return commands.parse(statement, user, admin);
+          return OldExporter.adapt(commands.parse(statement, user, admin), text, client.startup);
         },
         unread);
   }

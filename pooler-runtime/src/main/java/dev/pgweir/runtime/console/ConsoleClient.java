@@ -20,7 +20,7 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.LinkedBlockingQueue;
-import java.util.function.Function;
+import java.util.function.BiFunction;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -57,7 +57,7 @@ final class ConsoleClient extends ByteToMessageDecoder {
   }
 
   /** Takes over the channel, on its loop. {@code unread} is what came after the login. */
-  void start(Function<String, Command> parser, ByteBuf unread) {
+  void start(BiFunction<String, String, Command> parser, ByteBuf unread) {
     channel.closeFuture().addListener(
         _ -> {
           closed.complete(null);

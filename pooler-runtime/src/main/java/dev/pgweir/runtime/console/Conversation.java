@@ -14,7 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
-import java.util.function.Function;
+import java.util.function.BiFunction;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -41,14 +41,14 @@ final class Conversation {
     }
   }
 
-  private final Function<String, Command> parser;
+  private final BiFunction<String, String, Command> parser;
   private final Consumer<CompletableFuture<?>> waiter;
   private final Map<String, Command> statements = new HashMap<>();
   private final Map<String, Portal> portals = new HashMap<>();
   private boolean skippingToSync;
 
-  /** The waiter blocks until a future completes, or throws a PgException. */
-  Conversation(Function<String, Command> parser, Consumer<CompletableFuture<?>> waiter) {
+  /** The parser gets a statement and the whole text that it is from. The waiter blocks until a future completes, or throws a PgException. */
+  Conversation(BiFunction<String, String, Command> parser, Consumer<CompletableFuture<?>> waiter) {
     this.parser = parser;
     this.waiter = waiter;
   }
@@ -99,7 +99,7 @@ final class Conversation {
 
   private void query(String text, ByteBuf out) {
     for (String statement : split(text)) {
-      var portal = new Portal(parser.apply(statement), List.of());
+      var portal = new Portal(parser.apply(statement, text), List.of());
       portal.result = run(portal.command, out);
       if (!portal.command.columns().isEmpty()) {
         describeRows(portal, out);
@@ -114,7 +114,7 @@ final class Conversation {
     if (parts.size() > 1) {
       throw refusal("42601", "cannot insert multiple commands into a prepared statement");
     }
-    add(statements, name, parser.apply(parts.getFirst()));
+    add(statements, name, parser.apply(parts.getFirst(), text));
     Frames.empty(out, '1');
   }
 

@@ -2,6 +2,7 @@ package dev.pgweir.runtime.control;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.util.concurrent.CompletableFuture;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import io.netty.util.NetUtil;
@@ -24,7 +25,6 @@ import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.HttpServerCodec;
 import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.HttpVersion;
-import io.netty.handler.flow.FlowControlHandler;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.timeout.WriteTimeoutHandler;
 import io.netty.handler.timeout.ReadTimeoutHandler;
@@ -40,12 +40,13 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A small HTTP/1.1 server. A connection reads its next request only after its last answer has been
- * written, and each request is answered on a virtual thread, so the answering code may block.
+ * A small HTTP/1.1 server. A connection's requests are answered in order, each on a virtual
+ * thread, so the answering code may block.
  */
 final class HttpPort implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(HttpPort.class);
   private static final int MAX_CONNECTIONS = 256;
+  private static final int MAX_PIPELINED = 4;
   private static final int IDLE_SECONDS = 120;
 
   record Request(String method, String path, String body) {}
@@ -73,7 +74,6 @@ final class HttpPort implements AutoCloseable {
             .group(transport.group())
             .channelFactory(transport.serverChannels())
             .option(ChannelOption.SO_REUSEADDR, true)
-            .childOption(ChannelOption.AUTO_READ, false)
             .childHandler(
                 new ChannelInitializer<>() {
                   @Override
@@ -87,7 +87,6 @@ final class HttpPort implements AutoCloseable {
                         new WriteTimeoutHandler(IDLE_SECONDS),
                         new HttpServerCodec(),
                         new HttpObjectAggregator(maxBodyBytes, true),
-                        new FlowControlHandler(),
                         new Exchange());
                   }
                 });
@@ -142,24 +141,22 @@ final class HttpPort implements AutoCloseable {
   }
 
   private final class Exchange extends SimpleChannelInboundHandler<FullHttpRequest> {
-    @Override
-    public void channelActive(ChannelHandlerContext context) {
-      context.read();
-    }
+    private CompletableFuture<Void> lastAnswer = CompletableFuture.completedFuture(null);
+    private int unanswered;
 
     @Override
     protected void channelRead0(ChannelHandlerContext context, FullHttpRequest http) {
-      if (http.decoderResult().isFailure()) {
-        send(context, Response.text(400, "this is not an HTTP request"), false);
+      if (http.decoderResult().isFailure() || ++unanswered > MAX_PIPELINED) {
+        context.close();
         return;
       }
       markUsed(context.channel());
       boolean keepAlive = http.protocolVersion().isKeepAliveDefault() && HttpUtil.isKeepAlive(http);
       var request = new Request(http.method().name(), http.uri().split("\\?", 2)[0], http.content().toString(UTF_8));
-      Thread.startVirtualThread(() -> send(context, answerSafely(request), keepAlive));
+      lastAnswer = lastAnswer.thenRunAsync(() -> send(context, answerSafely(request), keepAlive), Thread::startVirtualThread);
     }
 
-    private static void send(ChannelHandlerContext context, Response response, boolean keepAlive) {
+    private void send(ChannelHandlerContext context, Response response, boolean keepAlive) {
       var http =
           new DefaultFullHttpResponse(
               HttpVersion.HTTP_1_1, HttpResponseStatus.valueOf(response.status()), Unpooled.wrappedBuffer(response.body()));
@@ -168,9 +165,8 @@ final class HttpPort implements AutoCloseable {
       HttpUtil.setKeepAlive(http, keepAlive);
       context.writeAndFlush(http).addListener(
           written -> {
-            if (keepAlive && written.isSuccess()) {
-              context.read();
-            } else {
+            unanswered--;
+            if (!keepAlive || !written.isSuccess()) {
               context.close();
             }
           });

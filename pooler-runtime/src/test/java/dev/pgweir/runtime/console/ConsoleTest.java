@@ -105,6 +105,13 @@ class ConsoleTest {
   }
 
   @Test
+  void onlyDebiansExporterGetsTheColumnsThatPgBouncerHasRenamed() {
+    assertThat(console.rows("SHOW DATABASES;").getFirst().split("\\|")).hasSize(18);
+    assertThat(console.rows("SHOW DATABASES").getFirst().split("\\|")).hasSize(17);
+    assertThat(console.rows("SHOW databases;").getFirst().split("\\|")).hasSize(17);
+  }
+
+  @Test
   void aPinShowsItsReason() throws SQLException {
     client.run("LISTEN news");
     assertThat(show("PINS")).singleElement().satisfies(pin -> assertThat(pin).containsEntry("reasons", "listen"));
