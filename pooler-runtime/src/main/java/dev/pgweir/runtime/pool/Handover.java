@@ -1,5 +1,7 @@
 package dev.pgweir.runtime.pool;
 
+import dev.pgweir.runtime.state.SettingsSql;
+import java.util.List;
 import dev.pgweir.runtime.catalog.Catalog;
 import dev.pgweir.runtime.server.Rows;
 import dev.pgweir.runtime.sql.Effect;
@@ -29,6 +31,7 @@ public final class Handover {
 
   private final PooledServer server;
   private @Nullable Runnable then;
+  private Parameters startup = Parameters.NONE;
   private boolean running;
   private boolean needsReset;
   private boolean advancedSequence;
@@ -48,7 +51,8 @@ public final class Handover {
    * @param later is called when it is done, unless that is now or the server is lost
    * @return whether it is done
    */
-  public boolean begin(long now, Runnable later) {
+  public boolean begin(Parameters clientStartup, long now, Runnable later) {
+    startup = clientStartup;
     Residue residue = server.residue();
     CatalogWatch catalog = server.pool().catalog();
     if (residue.pinnedForGood()) {
@@ -73,10 +77,10 @@ public final class Handover {
     return replay != null && replay.running();
   }
 
-  /** Whether the client should keep the server a little longer. */
-  public boolean lingering(long now) {
+  /** How much longer the client should keep the server, in nanoseconds. */
+  public long lingerFor(long now) {
     lingering &= now - lingerUntil < 0;
-    return lingering;
+    return lingering ? lingerUntil - now : 0;
   }
 
   /** Whether the server may hold something harmless to the client that another must not see. */
@@ -201,7 +205,11 @@ public final class Handover {
         probe.sql(),
         rows -> {
           if (rows.error() == null) {
-            settingsRead(probe.read(rows.all()));
+            Parameters found = probe.read(rows.all());
+            if (restoreStartupValues(found)) {
+              return;
+            }
+            settingsRead(found);
           } else if (!inspected) {
             inspect();
             return;
@@ -211,6 +219,18 @@ public final class Handover {
           }
           finish();
         });
+  }
+
+  /** A RESET that the pooler did not see has gone to the server's default instead of the client's. */
+  private boolean restoreStartupValues(Parameters found) {
+    List<String> gone = startup.values().keySet().stream().filter(name -> !found.has(name) && server.settings().has(name)).toList();
+    if (gone.isEmpty()) {
+      return false;
+    }
+    String sql = SettingsSql.restoreIfReset(gone, startup);
+    startup = Parameters.NONE;
+    server.query(sql, _ -> readSettings(true));
+    return true;
   }
 
   private void settingsRead(Parameters settings) {

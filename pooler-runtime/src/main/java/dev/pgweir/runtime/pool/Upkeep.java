@@ -115,7 +115,9 @@ final class Upkeep {
         if (!pool.route().accepts(server.endpoint)) {
           server.retire(CloseCause.HOST_UNSUITABLE);
         }
-        server.tenant().progressed();
+        if (server.retired()) {
+          server.tenant().progressed();
+        }
       } else if (now - server.stateSince > TIDYING_NANOS) {
         server.close(CloseCause.CHECK_FAILED);
       }

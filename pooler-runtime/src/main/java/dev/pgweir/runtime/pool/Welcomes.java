@@ -1,5 +1,6 @@
 package dev.pgweir.runtime.pool;
 
+import java.util.Objects;
 import dev.pgweir.runtime.server.Rows;
 import dev.pgweir.runtime.state.Parameters;
 import dev.pgweir.runtime.state.SettingsProbe;
@@ -39,6 +40,7 @@ public final class Welcomes {
   private record Known(Outcome outcome, long at) {}
 
   private static final String APPLICATION = "application_name";
+  private static final String STANDBY = "in_hot_standby";
   private static final Pattern KEPT_AS_IT_IS = Pattern.compile("[ -~]{0,63}");
   private static final int MAX_KNOWN = 256;
   private static final long RECHECK_NANOS = 5_000_000_000L;
@@ -115,13 +117,19 @@ public final class Welcomes {
       request(key);
       return;
     }
-    if (found != null && isRecent(found, now)) {
+    if (found != null && isRecent(found, now) && hasSameRole(found, server)) {
       pool.release(server, now);
       answer(key, found.outcome);
       return;
     }
     Replay.send(server, pool.cleanup.baseline(), Replay.ANY_SEQUENCES);
     server.query(SettingsSql.apply(key), applied -> readBack(server, key, applied));
+  }
+
+  /** A standby that is promoted keeps its connections. */
+  private static boolean hasSameRole(Known found, PooledServer server) {
+    return !(found.outcome instanceof Accepted accepted)
+        || Objects.equals(accepted.reported.get(STANDBY), server.reported().get(STANDBY));
   }
 
   private void readBack(PooledServer server, Map<String, String> key, Rows applied) {

@@ -33,7 +33,7 @@ final class Batch implements Tenant, Reply {
   private final @Nullable ClientSession[] members = new ClientSession[CAPACITY];
 
   private final @Nullable Analysis[] reads = new Analysis[CAPACITY];
-  private final ByteBuf answer = Unpooled.unreleasableBuffer(Unpooled.directBuffer(1024));
+  private final ByteBuf answer = Unpooled.buffer(1024);
   private @Nullable PooledServer server;
   private int size;
   private int head;

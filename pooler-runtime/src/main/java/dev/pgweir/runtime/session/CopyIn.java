@@ -51,7 +51,13 @@ final class CopyIn {
   }
 
   void failed() {
-    fenceDue |= expected && doubtfulSync;
+    if (expected && doubtfulSync) {
+      // The answers can come before the client has finished the message that it is sending.
+      PooledServer server = session.lease.held();
+      server.ledger().expect(Request.FENCE, new Fence(server, server.ledger().skipping()));
+      server.ledger().expect(Request.SYNC, Reply.IGNORED);
+      fenceDue = true;
+    }
     doubtfulSync = false;
     active = false;
   }
@@ -63,20 +69,13 @@ final class CopyIn {
   /** Whether the client's next message must wait, as what it means depends on the next answer. */
   boolean undecided(PooledServer server) {
     if (fenceDue) {
-      fence(server);
+      fenceDue = false;
+      Frontend.sync(Frontend.close(Frontend.sync(server.out().buffer()), 'P', NamedStatements.INTERNAL));
     }
     if (expected && !active && server.answered()) {
       expected = false;
     }
     return expected && !active;
-  }
-
-  private void fence(PooledServer server) {
-    fenceDue = false;
-    var fence = new Fence(server, server.ledger().skipping());
-    Frontend.close(Frontend.sync(server.out().buffer()), 'P', NamedStatements.INTERNAL);
-    server.ledger().expect(Request.FENCE, fence);
-    server.sync(Reply.IGNORED);
   }
 
   private final class Fence implements Reply {

@@ -1,5 +1,7 @@
 package dev.pgweir.runtime.session;
 
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.ScheduledFuture;
 import dev.pgweir.api.settings.PoolMode;
 import dev.pgweir.runtime.pool.CloseCause;
 import dev.pgweir.runtime.pool.Handover;
@@ -41,6 +43,7 @@ final class Lease {
   private long turnBegan;
   private long giveUpAt;
   private boolean givenUp;
+  private @Nullable ScheduledFuture<?> alarm;
   private boolean midFrameAtLoss;
   private @Nullable Runnable deferredCancel;
 
@@ -163,7 +166,7 @@ final class Lease {
     }
     if (phase == Phase.UNUSED || phase == Phase.IN_USE) {
       phase = Phase.HANDING_OVER;
-      if (!handover.begin(session.now, resume)) {
+      if (!handover.begin(session.state.startup, session.now, resume)) {
         return false;
       }
     }
@@ -174,8 +177,11 @@ final class Lease {
       session.named.handedOver();
     }
     if (mode == PoolMode.SESSION
-        || !current.residue().pins().isEmpty()
-        || handover.lingering(session.now)) {
+        || !current.residue().pins().isEmpty()) {
+      return false;
+    }
+    if (handover.lingerFor(session.now) > 0) {
+      wakeIn(handover.lingerFor(session.now));
       return false;
     }
     server = null;
@@ -239,12 +245,19 @@ final class Lease {
     boolean canFinish = !current.ledger().open() && session.requests.canFinishAlone();
     boolean waiting = !current.answered() || current.cancelling() || current.handover().running();
     if (waiting && canFinish && session.now - giveUpAt < 0) {
+      wakeIn(Math.min(giveUpAt - session.now, BRIEFLY));
       return;
     }
     server = null;
     current.out().flush();
     session.pool().reclaim(current);
     session.pool().leave(session);
+  }
+
+  private void wakeIn(long nanos) {
+    if (alarm == null || alarm.getDelay(TimeUnit.NANOSECONDS) <= 0) {
+      alarm = session.pool().loop().schedule(resume, nanos, TimeUnit.NANOSECONDS);
+    }
   }
 
   private void finishDeferredCancel() {

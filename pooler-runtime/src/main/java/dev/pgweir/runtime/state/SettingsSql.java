@@ -43,7 +43,7 @@ public final class SettingsSql {
    * may have rights that the client's role lacks, and the role is taken last.
    */
   public static String replay(Parameters from, Parameters to) {
-    var calls = new StringJoiner(",", "SELECT ", "");
+    var calls = calls();
     if (IDENTITY.stream().anyMatch(from::has)) {
       IDENTITY.forEach(name -> calls.add(setConfig(name, null, false)));
     }
@@ -62,7 +62,7 @@ public final class SettingsSql {
 
   /** One statement that makes the settings of a startup packet, in its order. */
   public static String apply(Map<String, String> settings) {
-    var calls = new StringJoiner(",", "SELECT ", "");
+    var calls = calls();
     settings.forEach((name, value) -> calls.add(setConfig(name, value, false)));
     return calls.toString();
   }
@@ -80,7 +80,7 @@ public final class SettingsSql {
       }
       statements.add(
           QUOTED_LISTS.contains(name) || !PLAIN_NAME.matcher(name).matches()
-              ? "SELECT " + setConfig(name, value, local)
+              ? calls().add(setConfig(name, value, local)).toString()
               : "SET " + (local ? "LOCAL \"" : "\"") + name + "\"=" + literal(value));
     }
     return statements;
@@ -94,6 +94,25 @@ public final class SettingsSql {
       names.addAll(IDENTITY);
     }
     return restore(names, startup, false);
+  }
+
+  /** The results are left out, as they may not exist in the client's encoding. */
+  private static StringJoiner calls() {
+    return new StringJoiner(" IS NULL,", "SELECT ", " IS NULL").setEmptyValue("SELECT");
+  }
+
+  /** One statement that gives back their startup values to those of {@code names} that were reset. */
+  public static String restoreIfReset(Collection<String> names, Parameters startup) {
+    StringJoiner calls = calls();
+    for (String name : names) {
+      calls.add(
+          """
+          (SELECT %s FROM pg_catalog.pg_settings
+            WHERE pg_catalog.texteq(pg_catalog.lower(name), %s) AND pg_catalog.textne(source, 'session'))\
+          """
+              .formatted(setConfig(name, startup.get(name), false), nameLiteral(name)));
+    }
+    return calls.toString();
   }
 
   /** A call that sets {@code name}, or resets it if {@code value} is null. */
