@@ -111,6 +111,11 @@ class MainTest {
   }
 
   @Test
+  void theRunThatMakesTheStartUpCacheReachesAServerAndTheConsole() throws Exception {
+    assertThat(Rehearsal.rehearse()).matches("R.*E RS+KZTD+CZ");
+  }
+
+  @Test
   void textThatYamlWouldMisreadIsQuoted() {
     assertThat(Yaml.of(Map.of("*", List.of("no", "1e3", "a: b\n---\n\"", "é\u2028", ""))))
         .isEqualTo(

@@ -84,7 +84,7 @@ class MetricsTest {
       await().atMost(Duration.ofSeconds(30)).untilAsserted(
           () -> {
             client.run("SELECT pg_sleep(0.05)");
-            assertThat(console.rows("SHOW TOTALS")).anyMatch(row -> row.startsWith("avg_query_time|") && Long.parseLong(row.substring(15)) >= 50_000);
+            assertThat(console.rows("SHOW STATS_AVERAGES")).anyMatch(row -> row.startsWith("postgres|") && Long.parseLong(row.split("\\|", -1)[7]) >= 50_000);
           });
     }
   }
