@@ -33,7 +33,8 @@ public final class TlsContext {
   private final SslContext context;
   private final List<String> jdkGroups;
 
-  TlsContext(SslContextBuilder builder, TlsPolicy policy) {
+  /** {@code usualGroups} are BoringSSL's if the policy names none. If empty, Netty chooses. */
+  TlsContext(SslContextBuilder builder, TlsPolicy policy, List<String> usualGroups) {
     // BoringSSL's TLS 1.3 suites cannot be chosen.
     boolean boring = policy.tls13Ciphers().isEmpty() && OpenSsl.isAvailable();
     builder
@@ -47,8 +48,9 @@ public final class TlsContext {
                 ApplicationProtocolConfig.SelectorFailureBehavior.NO_ADVERTISE,
                 ApplicationProtocolConfig.SelectedListenerFailureBehavior.ACCEPT,
                 ALPN));
-    if (!policy.groups().isEmpty()) {
-      builder.option(OpenSslContextOption.GROUPS, policy.groups().toArray(String[]::new));
+    List<String> groups = policy.groups().isEmpty() ? usualGroups : policy.groups();
+    if (!groups.isEmpty()) {
+      builder.option(OpenSslContextOption.GROUPS, groups.toArray(String[]::new));
     }
     jdkGroups = boring ? List.of() : policy.groups();
     try {

@@ -6,6 +6,7 @@ import dev.pgweir.api.settings.SslMode;
 import dev.pgweir.runtime.net.Offload;
 import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.ssl.util.InsecureTrustManagerFactory;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -76,6 +77,6 @@ public final class TlsDemand {
       var identity = Identity.read("server", tls.cert(), tls.key());
       builder.keyManager(identity.key(), identity.chain());
     }
-    return new TlsContext(builder, policy);
+    return new TlsContext(builder, policy, List.of());
   }
 }

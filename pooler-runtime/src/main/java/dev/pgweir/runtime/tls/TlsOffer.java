@@ -6,10 +6,18 @@ import io.netty.buffer.ByteBufAllocator;
 import io.netty.handler.ssl.ClientAuth;
 import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.ssl.SslHandler;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The TLS that the pooler offers to its clients. */
 public final class TlsOffer {
+  /**
+   * In the order in which clients guess them. Netty puts P-256 first, and each handshake with libpq
+   * would then take a second round trip and key exchange.
+   */
+  private static final List<String> GROUPS =
+      List.of("X25519MLKEM768", "x25519", "secp256r1", "secp384r1", "secp521r1");
+
   private final TlsContext context;
   private final byte[] channelBinding;
   private final boolean required;
@@ -59,7 +67,7 @@ public final class TlsOffer {
       // Never consulted. Without one, Netty would read all of the JDK's roots.
       builder.trustManager(identity.chain());
     }
-    context = new TlsContext(builder, policy);
+    context = new TlsContext(builder, policy, GROUPS);
     channelBinding = ChannelBinding.of(identity.chain().getFirst());
   }
 

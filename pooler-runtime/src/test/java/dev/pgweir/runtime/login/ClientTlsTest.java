@@ -20,10 +20,14 @@ import dev.pgweir.testkit.Request;
 import dev.pgweir.testkit.WireClient;
 import io.netty.pkitesting.X509Bundle;
 import java.io.IOException;
+import java.net.Socket;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.KeyStore;
+import java.security.MessageDigest;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import javax.net.ssl.SSLSocket;
@@ -122,6 +126,25 @@ class ClientTlsTest {
       parameters.setNamedGroups(new String[] {"x25519", "secp256r1"});
       socket.setSSLParameters(parameters);
       assertThatThrownBy(socket::startHandshake).isInstanceOf(IOException.class);
+    }
+  }
+
+  @Test
+  void aClientThatGuessesX25519AsLibpqDoesIsNotAskedToStartAgain() throws Exception {
+    var engine = Certificates.trusting().createSSLEngine();
+    var parameters = engine.getSSLParameters();
+    // The JDK sends key shares for the first two.
+    parameters.setNamedGroups(new String[] {"x25519", "secp384r1", "secp256r1"});
+    engine.setSSLParameters(parameters);
+    engine.setUseClientMode(true);
+    var hello = ByteBuffer.allocate(engine.getSession().getPacketBufferSize());
+    engine.wrap(ByteBuffer.allocate(0), hello);
+    byte[] retry = MessageDigest.getInstance("SHA-256").digest("HelloRetryRequest".getBytes(UTF_8));
+    try (var socket = new Socket("localhost", gate.port())) {
+      socket.getOutputStream().write(hello.array(), 0, hello.position());
+      byte[] answer = socket.getInputStream().readNBytes(43);
+      assertThat(answer).hasSize(43).startsWith(0x16);
+      assertThat(Arrays.copyOfRange(answer, 11, 43)).isNotEqualTo(retry);
     }
   }
 
