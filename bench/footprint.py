@@ -11,6 +11,7 @@ from wire import Connection, WireError
 
 QUERIES = 10_000
 REST_SECONDS = 1
+LONGEST_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -45,20 +46,23 @@ def serve(pooler: Pooler, crowd: Crowd, stack: ExitStack) -> Figures:
     if crowd.clients == 0:
         return {}
     started = time.monotonic()
+    deadline = started + LONGEST_SECONDS
     clients = []
     for number in range(crowd.clients):
         database = pool_name(number) if crowd.has_a_pool_each else DATABASE
         clients.append(stack.enter_context(closing(Connection(pooler.port, USER, database))))
-        ask(clients[-1], number)
+        ask(clients[-1], number, deadline)
     connected, cpu = time.monotonic(), pooler.cpu_seconds()
     for number in range(QUERIES):
-        ask(clients[number % len(clients)], number)
+        ask(clients[number % len(clients)], number, deadline)
     return {
         "connect_s": round(connected - started, 2),
         "cpu_us": round((pooler.cpu_seconds() - cpu) / QUERIES * 1e6, 1),
     }
 
 
-def ask(client: Connection, number: int) -> None:
+def ask(client: Connection, number: int, deadline: float) -> None:
+    if time.monotonic() > deadline:
+        raise BenchError(f"not done within {LONGEST_SECONDS} s")
     if (answer := client.run(f"SELECT {number}")) != str(number):
         raise WireError(f"SELECT {number} gave {answer}")
