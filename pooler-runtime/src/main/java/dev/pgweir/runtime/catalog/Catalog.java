@@ -25,6 +25,8 @@ public final class Catalog {
 
   private static final long FIRST_USER_OID = 16384;
   private static final Effects WRITES = Effects.of(Effect.WRITES);
+  private static final Effects OF_UNKNOWN_ROUTINE =
+      Builtins.DYNAMIC_SQL.plus(Effects.of(Effect.UNKNOWN_ROUTINE));
 
   private final Map<Use, Map<String, Effects>> effects;
   private final Map<Long, Effects> byOid = new HashMap<>();
@@ -93,7 +95,7 @@ public final class Catalog {
         (use, name) -> found.add(Mentions.isGarbled(name) ? ofNonAsciiNames : named(use, name)));
     script.mentions().definedCalls().forEach(name -> found.add(named(Use.CALL, name).settingsAnd()));
     if (!script.mentions().certainCalls().stream().allMatch(this::isCallable)) {
-      found.add(Builtins.DYNAMIC_SQL); // A routine that is newer than this look at the catalog.
+      found.add(OF_UNKNOWN_ROUTINE);
     }
     Effects reached = found.build();
     return withDynamicSql(
@@ -103,7 +105,7 @@ public final class Catalog {
   /** The effects of a fastpath call, whose arguments are not read. */
   public Effects effectsOfFunction(long oid) {
     return withDynamicSql(
-        byOid.getOrDefault(oid, oid < FIRST_USER_OID ? WRITES : Builtins.DYNAMIC_SQL));
+        byOid.getOrDefault(oid, oid < FIRST_USER_OID ? WRITES : OF_UNKNOWN_ROUTINE));
   }
 
   /** The effects of all the routines, triggers, views and so on in the database together. */

@@ -60,9 +60,9 @@ public final class Handover {
     }
     running = true;
     if (residue.needsCatalog() && !catalog.fresh(now)) {
-      catalog.refresh(server, () -> judge(System.nanoTime()));
+      catalog.refresh(server, this::judgeRefreshed);
     } else {
-      judge(now);
+      judge(now, false);
     }
     then = running ? later : null;
     return !running;
@@ -113,7 +113,11 @@ public final class Handover {
     preparedOnServer = null;
   }
 
-  private void judge(long now) {
+  private void judgeRefreshed() {
+    judge(System.nanoTime(), true);
+  }
+
+  private void judge(long now, boolean refreshed) {
     if (server.closing()) {
       return;
     }
@@ -123,6 +127,11 @@ public final class Handover {
     boolean ranCode = residue.needsCatalog();
     boolean blind = ranCode && pool.catalog().failing();
     Effects effects = residue.effects(catalog);
+    // A call that worked is of a routine made since the last look, whose settings only that shows.
+    if (effects.has(Effect.UNKNOWN_ROUTINE) && !refreshed && !residue.hadFailure()) {
+      pool.catalog().refresh(server, this::judgeRefreshed);
+      return;
+    }
     if (catalog != null && residue.lostTrack()) {
       effects = effects.plus(catalog.everything());
     }

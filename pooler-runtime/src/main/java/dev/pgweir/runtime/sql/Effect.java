@@ -12,6 +12,8 @@ public enum Effect {
   RELEASES,
   /** Runs SQL that cannot be read beforehand. */
   DYNAMIC,
+  /** Calls a routine that the catalog lacks, and that a newer look at it may know. */
+  UNKNOWN_ROUTINE,
   /** May change, for the session, a setting whose name cannot be read. */
   OPAQUE,
   /** May leave state that no reset clears, such as a loaded library or a random seed. */

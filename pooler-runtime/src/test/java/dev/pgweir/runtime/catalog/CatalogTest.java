@@ -107,7 +107,7 @@ class CatalogTest {
         table coerced  --> write
         table far  --> write
         table parts  --> write
-        select made_a_moment_ago(1)  --> write DYNAMIC ADVANCES_SEQUENCE
+        select made_a_moment_ago(1)  --> write DYNAMIC UNKNOWN_ROUTINE ADVANCES_SEQUENCE
         """);
   }
 
