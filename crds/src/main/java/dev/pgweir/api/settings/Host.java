@@ -9,12 +9,11 @@ import io.fabric8.generator.annotation.Required;
 /** One PostgreSQL address. */
 public record Host(
     @JsonPropertyDescription(
-        "A host name, an IP address, or the directory of a Unix socket. A name may have "
-            + "several addresses.")
+            "A host name, an IP address, or the directory of a Unix socket. A name may have "
+                + "several addresses.")
         @Required
         String host,
-    @JsonPropertyDescription(
-        "The port that PostgreSQL listens on.")
+    @JsonPropertyDescription("The port that PostgreSQL listens on.")
         @Default("5432")
         @Min(1)
         @Max(65535)

@@ -31,7 +31,8 @@ public record Setting(RecordComponent component) {
 
   /** The key in the ini file, or {@link Ini#NONE}. */
   public String iniName() {
-    return givenIniName().orElseGet(() -> name().replaceAll("([A-Z])", "_$1").toLowerCase(Locale.ROOT));
+    return givenIniName()
+        .orElseGet(() -> name().replaceAll("([A-Z])", "_$1").toLowerCase(Locale.ROOT));
   }
 
   /** The key, or for a record the prefix, that {@link Ini} gives. */
@@ -120,7 +121,9 @@ public record Setting(RecordComponent component) {
 
   /** What is wrong with a value for this setting, as words that follow its name. */
   public Optional<String> problem(@Nullable Object value) {
-    if (value == null ? !isOptional() : value.equals("") && annotation(Required.class).isPresent()) {
+    if (value == null
+        ? !isOptional()
+        : value.equals("") && annotation(Required.class).isPresent()) {
       return Optional.of("is required");
     }
     if (value instanceof Number number) {
@@ -141,7 +144,10 @@ public record Setting(RecordComponent component) {
       case Enum<?> constant -> {
         try {
           JsonProperty spelling =
-              constant.getDeclaringClass().getField(constant.name()).getAnnotation(JsonProperty.class);
+              constant
+                  .getDeclaringClass()
+                  .getField(constant.name())
+                  .getAnnotation(JsonProperty.class);
           yield spelling == null ? constant.toString() : spelling.value();
         } catch (NoSuchFieldException e) {
           throw new LinkageError("no field for " + constant, e);
@@ -156,7 +162,9 @@ public record Setting(RecordComponent component) {
     A own = component.getAnnotation(kind);
     try {
       return Optional.ofNullable(
-          own != null ? own : component.getDeclaringRecord().getDeclaredField(name()).getAnnotation(kind));
+          own != null
+              ? own
+              : component.getDeclaringRecord().getDeclaredField(name()).getAnnotation(kind));
     } catch (NoSuchFieldException e) {
       throw new LinkageError("no field for " + component, e);
     }

@@ -40,13 +40,16 @@ public final class Settings {
     return build(type, Setting::defaultValue);
   }
 
-  public static <R extends Record> R build(Class<R> type, Function<Setting, @Nullable Object> values) {
+  public static <R extends Record> R build(
+      Class<R> type, Function<Setting, @Nullable Object> values) {
     List<Setting> settings = of(type);
     try {
-      return type.getDeclaredConstructor(settings.stream().map(Setting::type).toArray(Class<?>[]::new))
+      return type.getDeclaredConstructor(
+              settings.stream().map(Setting::type).toArray(Class<?>[]::new))
           .newInstance(settings.stream().map(values).toArray());
     } catch (InvocationTargetException e) {
-      throw new IllegalArgumentException(Objects.requireNonNullElse(e.getCause(), e).getMessage(), e);
+      throw new IllegalArgumentException(
+          Objects.requireNonNullElse(e.getCause(), e).getMessage(), e);
     } catch (ReflectiveOperationException e) {
       throw new LinkageError("cannot build " + type, e);
     }
@@ -62,13 +65,16 @@ public final class Settings {
             .filter(setting -> setting.name().equals(names[0]))
             .findAny()
             .orElseThrow(() -> new IllegalArgumentException("no setting " + path + " in " + type));
-    Object replacement = names.length == 1 ? value : with(partOf(original, changed), names[1], value);
+    Object replacement =
+        names.length == 1 ? value : with(partOf(original, changed), names[1], value);
     return build(type, setting -> setting == changed ? replacement : setting.in(original));
   }
 
   /** The record that a setting holds, or its defaults if it is optional and absent. */
   public static Record partOf(Record owner, Setting part) {
-    return part.in(owner) instanceof Record present ? present : defaults(part.type().asSubclass(Record.class));
+    return part.in(owner) instanceof Record present
+        ? present
+        : defaults(part.type().asSubclass(Record.class));
   }
 
   /** One sentence for each value, at any depth, that is missing or out of its range. */
@@ -95,7 +101,8 @@ public final class Settings {
           check(path + "[" + i + "]", list.get(i), problems);
         }
       }
-      case Map<?, ?> map -> map.forEach((key, part) -> check(path + "[" + key + "]", part, problems));
+      case Map<?, ?> map ->
+          map.forEach((key, part) -> check(path + "[" + key + "]", part, problems));
       case null -> problems.add(path + " is required");
       default -> {}
     }

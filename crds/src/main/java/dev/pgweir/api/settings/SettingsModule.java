@@ -47,7 +47,9 @@ public final class SettingsModule extends SimpleModule {
         });
   }
 
-  /** The shared mapper for control messages, which refuses unknown fields. Do not reconfigure it. */
+  /**
+   * The shared mapper for control messages, which refuses unknown fields. Do not reconfigure it.
+   */
   public static ObjectMapper mapper() {
     return MAPPER;
   }
@@ -65,7 +67,8 @@ public final class SettingsModule extends SimpleModule {
     }
 
     @Override
-    public Object deserialize(JsonParser parser, DeserializationContext context) throws IOException {
+    public Object deserialize(JsonParser parser, DeserializationContext context)
+        throws IOException {
       JsonNode given = context.readTree(parser);
       if (given instanceof ObjectNode object) {
         for (Setting setting : Settings.of(handledType().asSubclass(Record.class))) {

@@ -11,7 +11,8 @@ import java.util.regex.Pattern;
  * @param text without the white space around it, and without a byte order mark
  */
 public record TextLine(int number, String text) {
-  private static final Pattern PADDING = Pattern.compile("^[\\h\\s\\uFEFF]++|(?<![\\h\\s])[\\h\\s]++$");
+  private static final Pattern PADDING =
+      Pattern.compile("^[\\h\\s\\uFEFF]++|(?<![\\h\\s])[\\h\\s]++$");
 
   /**
    * Splits text at any kind of line end, and drops blank lines and those that start with # or ;.

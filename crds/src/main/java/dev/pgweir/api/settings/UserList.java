@@ -11,7 +11,8 @@ public final class UserList {
   private static final String QUOTED = "\"((?:[^\"]++|\"\")*+)\"";
 
   /** PgBouncer skips what stands between the two fields, and whatever follows them. */
-  private static final Pattern ENTRY = Pattern.compile(QUOTED + "[^\"#;]*+" + QUOTED + "(?:$|[\\h,;#])");
+  private static final Pattern ENTRY =
+      Pattern.compile(QUOTED + "[^\"#;]*+" + QUOTED + "(?:$|[\\h,;#])");
 
   private UserList() {}
 
@@ -36,7 +37,8 @@ public final class UserList {
   /** The text that {@link #parse} reads back as these users. */
   public static String format(Map<String, String> users) {
     var text = new StringBuilder();
-    users.forEach((user, secret) -> text.append(quote(user)).append(' ').append(quote(secret)).append('\n'));
+    users.forEach(
+        (user, secret) -> text.append(quote(user)).append(' ').append(quote(secret)).append('\n'));
     return text.toString();
   }
 

@@ -70,13 +70,22 @@ class SettingsTest {
 
   @Test
   void aUserListMayHaveCommentsAThirdFieldAndWindowsHabits() {
-    assertThat(UserList.parse("\uFEFF; all\r\n\t\"a\"\t\"1\" \"\"\r\n# x\r\n\"b\" \"2\" ; old\r\n\"a\" \"3\""))
+    assertThat(
+            UserList.parse(
+                "\uFEFF; all\r\n\t\"a\"\t\"1\" \"\"\r\n# x\r\n\"b\" \"2\" ; old\r\n\"a\" \"3\""))
         .isEqualTo(Map.of("a", "3", "b", "2"));
   }
 
   @Test
   void aBadUserListLineIsNamedButNotShown() {
-    for (String line : new String[] {"bob hunter2", "\"bob\" hunter2", "\"bob\" \"hun\"ter2\"", "“bob” “hunter2”", "\"bob\" ; \"hunter2\""}) {
+    for (String line :
+        new String[] {
+          "bob hunter2",
+          "\"bob\" hunter2",
+          "\"bob\" \"hun\"ter2\"",
+          "“bob” “hunter2”",
+          "\"bob\" ; \"hunter2\""
+        }) {
       assertThatThrownBy(() -> UserList.parse("\"a\" \"b\"\n\n" + line))
           .hasMessageStartingWith("line 3: expected")
           .hasMessageNotContaining("ter2");
@@ -85,7 +94,10 @@ class SettingsTest {
 
   private static String awkward(Random random) {
     String letters = "a\"\"' \t;#\\é李";
-    return random.ints(random.nextInt(6), 0, letters.length()).map(letters::charAt)
-        .collect(StringBuilder::new, StringBuilder::appendCodePoint, StringBuilder::append).toString();
+    return random
+        .ints(random.nextInt(6), 0, letters.length())
+        .map(letters::charAt)
+        .collect(StringBuilder::new, StringBuilder::appendCodePoint, StringBuilder::append)
+        .toString();
   }
 }
