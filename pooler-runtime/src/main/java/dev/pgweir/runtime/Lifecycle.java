@@ -57,7 +57,10 @@ record Lifecycle(Listener listener, Logins logins, Sessions sessions, Pools pool
         LOG.info("draining {} clients, for {} s at most", sessions.count(), timeouts.drainTimeout());
         logins.refuseClients(NO_MORE_CLIENTS);
         pools.drain();
-        waitUntil(() -> sessions.count() == 0, timeouts.drainTimeout());
+        waitUntil(() -> sessions.count() == 0, timeouts.drainTimeout() * 2 / 3);
+        // The last third is for sessions to finish the transaction that they are in.
+        pools.drainSessions();
+        waitUntil(() -> sessions.count() == 0, timeouts.drainTimeout() / 3);
       }
     }
   }

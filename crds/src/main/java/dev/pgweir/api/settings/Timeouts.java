@@ -126,7 +126,7 @@ public record Timeouts(
         double drainDelay,
     @JsonPropertyDescription(
             "Seconds, after the drain delay, that a terminating pod waits for open transactions "
-                + "and sessions before it closes them.")
+                + "and sessions before it closes them. In the last third, sessions end between transactions.")
         @Default("30")
         @Min(0)
         @Max(86400)

@@ -194,6 +194,11 @@ public final class Pool {
     return waiting.size() > 0 || paused || pools.draining() || liveServers() > settings.size();
   }
 
+  /** Whether even a client that keeps its server must end between transactions. */
+  public boolean endsSessions() {
+    return pools.drainingSessions();
+  }
+
   /** Says why a client would have to wait now. */
   public String whyWaiting() {
     return new Census(this, System.nanoTime()).describe();

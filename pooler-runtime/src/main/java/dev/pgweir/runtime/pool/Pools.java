@@ -62,6 +62,7 @@ public final class Pools {
   private volatile PoolerConfig config;
   private volatile boolean allPaused;
   private volatile boolean draining;
+  private volatile boolean drainingSessions;
 
   /** The budget and the topology must have {@code config} already, here and in {@link #apply}. */
   public Pools(
@@ -292,10 +293,20 @@ public final class Pools {
     return each(database, pool -> pool.kill(cause, error));
   }
 
-  /** Makes every client end at its next transaction boundary. */
+  /** Makes every client end as soon as it holds no server. */
   public CompletableFuture<Void> drain() {
     draining = true;
     return each(null, Pool::reconfigure);
+  }
+
+  /** Makes the clients that keep their servers end too, at their next transaction boundary. */
+  public CompletableFuture<Void> drainSessions() {
+    drainingSessions = true;
+    return drain();
+  }
+
+  boolean drainingSessions() {
+    return drainingSessions;
   }
 
   public boolean draining() {

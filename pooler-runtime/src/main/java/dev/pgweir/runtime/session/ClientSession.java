@@ -314,11 +314,12 @@ final class ClientSession extends Claim implements Member, Tenant {
     progressed();
   }
 
-  /** The client has sent Terminate. What it sent before that still runs, as on PostgreSQL. */
+  
   void terminated() {
-    close(CloseCause.CLIENT_CLOSE_REQUEST, null, Lease.UNTIL_DONE);
+    close(CloseCause.CLIENT_CLOSE_REQUEST, null, 0);
   }
 
+  /** What a client has sent ahead of a Terminate still runs, as on PostgreSQL. */
   void hungUp() {
     if (ended) {
       return;

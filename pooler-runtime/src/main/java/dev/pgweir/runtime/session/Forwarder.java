@@ -83,13 +83,11 @@ final class Forwarder {
       return false;
     }
     Frames.empty(session.out().buffer(), '1');
-    requests.batchable.forget();
     return requests.drop();
   }
 
   boolean send(Message message, PooledServer server) {
-    boolean sent =
-        switch (message.type) {
+    return switch (message.type) {
           case 'Q' -> query(message, server);
           case 'P' -> parse(message, server);
           case 'B' -> bind(message, server);
@@ -98,10 +96,7 @@ final class Forwarder {
           case 'C' -> close(message);
           default -> call(message, server);
         };
-    if (sent) {
-      requests.batchable.forget();
-    }
-    return sent;
+    
   }
 
   private boolean query(Message message, PooledServer server) {

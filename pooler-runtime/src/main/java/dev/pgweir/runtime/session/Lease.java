@@ -19,9 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Lease {
   /** How long the requests of a client that has gone may run on. */
-  static final long UNTIL_DONE = Long.MAX_VALUE / 2;
-
-  static final long BRIEFLY = 100_000_000;
+    static final long BRIEFLY = 100_000_000;
 
   /** A client that keeps a pipeline full makes way for others after this long. */
   private static final long TURN_NANOS = 50_000_000;
@@ -150,6 +148,10 @@ final class Lease {
     if (current.residue().takeChangedCatalog()) {
       pool.catalog().invalidate();
     }
+    if (pool.endsSessions()) {
+      session.end(CloseCause.SHUTDOWN, Sessions.SHUTTING_DOWN);
+      return false;
+    }
     session.requests.forwarder.transactionEnded();
     mode = pool.settings().mode();
     turnBegan = session.now;
@@ -245,7 +247,7 @@ final class Lease {
     boolean canFinish = !current.ledger().open() && session.requests.canFinishAlone();
     boolean waiting = !current.answered() || current.cancelling() || current.handover().running();
     if (waiting && canFinish && session.now - giveUpAt < 0) {
-      wakeIn(Math.min(giveUpAt - session.now, BRIEFLY));
+      wakeIn(giveUpAt - session.now);
       return;
     }
     server = null;

@@ -142,7 +142,9 @@ final class Requests {
     }
     return switch (message.type) {
       case 'X' -> {
-        session.terminated();
+        if (settled()) {
+          session.terminated();
+        }
         yield false;
       }
       case 'd', 'c', 'f' -> drop();
@@ -313,15 +315,18 @@ final class Requests {
   }
 
   private boolean forward() {
-    remaining = message.size;
-    dropping = false;
-    return true;
+    return use(false);
   }
 
   /** Uses up the present message without sending it. */
   boolean drop() {
+    return use(true);
+  }
+
+  private boolean use(boolean drop) {
     remaining = message.size;
-    dropping = true;
+    dropping = drop;
+    batchable.forget();
     return true;
   }
 
@@ -341,7 +346,6 @@ final class Requests {
     }
     Backend.error(
         session.out().buffer(), PgError.error("57014", "canceling statement due to user request"));
-    batchable.forget();
     if (message.type == 'Q' || (message.type == 'P' && message.stringAt(message.body()) == 0)) {
       session.unnamed.replacedElsewhere(null);
     }

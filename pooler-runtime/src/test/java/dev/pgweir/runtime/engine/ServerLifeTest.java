@@ -153,6 +153,11 @@ class ServerLifeTest {
     WireClient holder = rig.holder();
     rig.engine().sessions().drain();
     assertEndedBy(idle, "57P01", "");
+    if (mode.equals("session")) {
+      holder.run("COMMIT");
+      holder.run("BEGIN");
+      rig.engine().pools().drainSessions().join();
+    }
     holder.run("SELECT 1");
     assertThat(Reply.transcript(holder.send(query("COMMIT")).readUntil("C"))).containsExactly("Complete COMMIT");
     assertEndedBy(holder, "57P01", "");

@@ -143,7 +143,8 @@ class SessionSettingsTest {
         List.<Map<String, String>>of(
             Map.of("DateStyle", "ISO", "timezone", "utc", "client_encoding", "unicode"),
             Map.of("application_name", ""),
-            Map.of("application_name", "é" + "x".repeat(80)),
+            Map.of("application_name", "x".repeat(80)),
+            Map.of("application_name", "café"),
             Map.of("search_path", "a, \"B\"", "app.tenant", "it's"),
             Map.of("options", "  -c search_path=a\\ ,b   --statement-timeout=1h -capp.tenant=a\\\\b=c"),
             Map.of("options", "-c work_mem=1MB -c work_mem=2MB"),
