@@ -29,6 +29,7 @@ import org.jspecify.annotations.Nullable;
 final class Forwarder {
   private static final int MAX_PORTALS = 10_000;
   private static final ByteProcessor WHILE_ASCII = value -> value >= 0;
+  private static final ByteProcessor WHILE_UNAMBIGUOUS = value -> value >= 0 && value != '\\';
 
   private final ClientSession session;
   private final Requests requests;
@@ -36,6 +37,9 @@ final class Forwarder {
 
   /** The portals whose execution the pooler has to follow. */
   private @Nullable Map<String, Analysis> portals;
+
+  /** Whether this transaction may have changed how SQL text is split into tokens. */
+  private boolean changedLexing;
 
   Forwarder(ClientSession session, Requests requests) {
     this.session = session;
@@ -121,16 +125,21 @@ final class Forwarder {
 
   /** Pins the client if the text cannot be read, as there is then no telling what it does. */
   private boolean readable(Message message, PooledServer server) {
+    // A change of encoding or of string syntax is only reported at the next ReadyForQuery.
+    boolean unreported = changedLexing && (!server.answered() || server.ledger().open());
     boolean readable =
         message.size <= Texts.MAX_BYTES
-            && (session.state.reported.lexable()
-                || message.in.forEachByte(
-                        message.body(), message.end() - message.body(), WHILE_ASCII)
-                    < 0);
+            && (unreported
+                ? isAll(message, WHILE_UNAMBIGUOUS)
+                : session.state.reported.lexable() || isAll(message, WHILE_ASCII));
     if (!readable) {
       server.residue().pin(PinReason.UNREADABLE_STATEMENT, true);
     }
     return readable;
+  }
+
+  private static boolean isAll(Message message, ByteProcessor test) {
+    return message.in.forEachByte(message.body(), message.end() - message.body(), test) < 0;
   }
 
   /** The statement in a Parse, or null if it is malformed. */
@@ -298,11 +307,13 @@ final class Forwarder {
 
   private void note(Analysis analysis, PooledServer server) {
     session.stopwatch.executes(analysis);
+    changedLexing |= analysis.changesLexing();
     server.residue().ran(analysis, session.pool().catalog().current(session.now));
   }
 
   /** Forgets the portals of a transaction that has ended. */
   void transactionEnded() {
+    changedLexing = false;
     portals = null;
   }
 }

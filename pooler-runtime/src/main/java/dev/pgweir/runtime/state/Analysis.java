@@ -4,6 +4,7 @@ import dev.pgweir.runtime.catalog.Catalog;
 import dev.pgweir.runtime.sql.Effect;
 import dev.pgweir.runtime.sql.Effects;
 import dev.pgweir.runtime.sql.Script;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** What a pool knows about one shape of SQL: what it may do, and how long it takes. */
@@ -12,6 +13,7 @@ public final class Analysis {
   private final Pace pace = new Pace();
   private final boolean intricate;
   private final boolean changesParsing;
+  private final boolean changesLexing;
   private @Nullable Catalog resolvedIn;
   private Effects resolved = Effects.NONE;
 
@@ -20,9 +22,13 @@ public final class Analysis {
     Effects own = script.effects();
     intricate =
         script.mayCopyIn() || !script.commands().isEmpty() || own.has(Effect.LISTS_PREPARED);
-    changesParsing =
-        own.settings().stream().anyMatch(Parameters::affectsParsing)
-            || own.localSettings().stream().anyMatch(Parameters::affectsParsing);
+    changesParsing = sets(own, Parameters::affectsParsing);
+    changesLexing = sets(own, Parameters::affectsLexing);
+  }
+
+  private static boolean sets(Effects effects, Predicate<String> names) {
+    return effects.settings().stream().anyMatch(names)
+        || effects.localSettings().stream().anyMatch(names);
   }
 
   public Script script() {
@@ -41,6 +47,11 @@ public final class Analysis {
   /** Whether statements that are parsed after it may mean something else. */
   boolean changesParsing() {
     return changesParsing;
+  }
+
+  /** Whether the texts that follow it may be split into other tokens. */
+  public boolean changesLexing() {
+    return changesLexing;
   }
 
   /** Its effects with those of all that it reaches in {@code catalog}. */

@@ -61,6 +61,10 @@ public final class Parameters {
     return PARSING.contains(name) && !name.equals("search_path");
   }
 
+  static boolean affectsLexing(String name) {
+    return name.equals("standard_conforming_strings") || name.equals("client_encoding");
+  }
+
   /** Whether a name is an extension's or an application's own, which pg_settings may not list. */
   public static boolean isCustom(String name) {
     return name.indexOf('.') >= 0;

@@ -293,6 +293,24 @@ class PipelineTest {
     oracle.assertNoPins();
   }
 
+  @Test
+  void aTextBehindAChangeOfStringSyntaxIsNotReadByTheOldRules() {
+    Twin client = oracle.client();
+    client.succeeds(
+        query("SET standard_conforming_strings = off"),
+        query("SELECT 'a\\'', set_config('app.tenant', 'mine', false) --'"));
+    client.sees("mine", "SHOW app.tenant");
+  }
+
+  @Test
+  void theQueryAfterOneThatWasNeverSentIsReadForItself() {
+    Twin client = oracle.client();
+    client.run("BEGIN", "CREATE TABLE gone ()", "PREPARE p AS TABLE gone", "ROLLBACK");
+    client.fails("42P01", "EXECUTE p");
+    client.run("SET work_mem = '3MB'");
+    client.sees("3MB", "SHOW work_mem");
+  }
+
   private int oid(String function) {
     return Integer.parseInt(oracle.rig.sql("SELECT '" + function + "'::regprocedure::oid"));
   }
