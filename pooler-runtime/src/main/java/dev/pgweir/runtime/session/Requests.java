@@ -53,6 +53,9 @@ final class Requests {
   private boolean clientPipeline;
   private boolean injected;
 
+  /** Whether the client has sent a Query or FunctionCall inside a pipeline since its last Sync. */
+  private boolean mixedPipeline;
+
   Requests(ClientSession session) {
     this.session = session;
     copy = new CopyIn(session);
@@ -223,6 +226,14 @@ final class Requests {
     if (server.ledger().size() >= MAX_PIPELINE && stall()) {
       return false;
     }
+    if (mixedPipeline && !server.ledger().skipping()) {
+      // PostgreSQL 18 answers Execute, Query, Sync as if idle, but leaves the transaction open, and
+      // fails the next client's first statement. Any Parse before the Sync makes it commit.
+      var nudge = new Relay.ErrorsOnly(session);
+      server.parseEmpty(NamedStatements.INTERNAL, nudge);
+      server.close('S', NamedStatements.INTERNAL, nudge);
+    }
+    mixedPipeline = false;
     discarding = false;
     clientPipeline = false;
     barrier |= session.lease.mode() == PoolMode.STATEMENT;
@@ -257,7 +268,9 @@ final class Requests {
     openedForQuery = !sent && message.type == 'Q' && !clientPipeline && injected;
     injected = false;
     if (sent) {
-      clientPipeline = message.type != 'Q' && message.type != 'F';
+      boolean extended = message.type != 'Q' && message.type != 'F';
+      mixedPipeline |= clientPipeline && !extended;
+      clientPipeline = extended;
     }
     barrier |= sent && session.lease.mode() == PoolMode.STATEMENT && !server.ledger().open();
     return sent;

@@ -93,12 +93,16 @@ final class SqlCommands {
       return session.requests.forward(Request.QUERY, outcome);
     }
     ByteBuf out = server.out().buffer();
-    if (restores.getFirst() instanceof Command.DiscardAll discard && script.statementCount() == 1) {
-      // It cannot share a Query, so a second one follows, and gives the only ReadyForQuery.
+    Command first = restores.getFirst();
+    boolean alone =
+        first instanceof Command.DiscardAll || (first instanceof Command.Reset reset && reset.local());
+    if (alone && script.statementCount() == 1) {
+      // Sharing a Query would make it fail, or lose its warning that there is no transaction. So a
+      // second Query follows, and gives the only ReadyForQuery.
       outcome.last = false;
       out.writeBytes(message.in, message.start, (int) message.size);
       server.ledger().expect(Request.QUERY, outcome);
-      Frontend.query(out, String.join(";", restoreAfter(discard)));
+      Frontend.query(out, String.join(";", restoreAfter(first)));
       server.ledger().expect(Request.QUERY, new OnlyReady());
     } else {
       int mark = Frames.begin(out, 'Q');

@@ -37,14 +37,21 @@ class DifferentialTest {
     long seed = SEED + Math.floorMod(SEED + parity, 2);
     while (seed < SEED + SEQUENCES && failures.size() < FAILURES) {
       Optional<String> failure = Optional.empty();
+      List<Step> culprits = new ArrayList<>();
       try (Player player = new Player(PATIENCE, settings)) {
         for (; seed < SEED + SEQUENCES && failure.isEmpty(); seed += 2) {
           failure = play(player, Steps.of(seed));
+          if (failure.isPresent() && seed > SEED + 1) {
+            // A server may have been spoilt by the sequence before.
+            culprits.addAll(Steps.of(seed - 2));
+          }
         }
         batched += player.oracle.rig.batchedReads();
       }
       if (failure.isPresent()) {
-        failures.add("seed " + (seed - 2) + shrink(Steps.of(seed - 2), failure.get(), settings));
+        culprits.add(new Step.StartOver());
+        culprits.addAll(Steps.of(seed - 2));
+        failures.add("seed " + (seed - 2) + shrink(culprits, failure.get(), settings));
         System.out.println(failures.getLast());
       }
     }

@@ -127,6 +127,16 @@ class PipelineTest {
   }
 
   @Test
+  void aSimpleQueryInsideAPipelineLeavesNothingOpenForTheNextClient() {
+    Rig rig = oracle.rig.set("default_pool_size=1");
+    rig.given("CREATE TABLE t (n int)");
+    WireClient next = rig.client();
+    next.run("SELECT 1");
+    rig.client().exchange(join(unnamed("INSERT INTO t VALUES (1)"), query("SELECT 1"), sync()));
+    assertThat(next.value("SELECT count(*) FROM t")).isEqualTo("1");
+  }
+
+  @Test
   void aLoneSyncOrFlushHoldsNoServer() {
     Twin client = oracle.client();
     client.exchange(sync(), sync());

@@ -1,5 +1,7 @@
 package dev.pgweir.runtime.engine;
 
+import static dev.pgweir.testkit.Request.closeStatement;
+import static dev.pgweir.testkit.Request.parse;
 import static dev.pgweir.testkit.Request.query;
 
 import dev.pgweir.runtime.engine.Step.Exit;
@@ -35,10 +37,32 @@ final class Player implements AutoCloseable {
     final Twin twin;
     final Map<String, String> startup;
     boolean mayBePinned;
+    private boolean executed;
+    private boolean queriedAfterExecute;
 
     Seat(Twin twin, Map<String, String> startup) {
       this.twin = twin;
       this.startup = startup;
+    }
+
+    /** PostgreSQL 18 fails the statement after Execute, Query, Sync, unless a Parse comes between. */
+    Request[] avoidPostgresFault(Request[] requests) {
+      List<Request> safe = new ArrayList<>();
+      for (int i = 0; i < requests.length; i++) {
+        Request request = requests[i];
+        boolean duringCopy = i + 1 < requests.length && requests[i + 1].type() == 'd';
+        executed |= request.type() == 'E';
+        queriedAfterExecute |= executed && (request.type() == 'Q' || request.type() == 'F');
+        if (request.type() == 'S' && !duringCopy) {
+          if (queriedAfterExecute) {
+            safe.addAll(List.of(parse("between", ""), closeStatement("between")));
+          }
+          executed = false;
+          queriedAfterExecute = false;
+        }
+        safe.add(request);
+      }
+      return safe.toArray(Request[]::new);
     }
 
     boolean mayHoldAServer() {
@@ -62,6 +86,7 @@ final class Player implements AutoCloseable {
     for (Step step : steps) {
       switch (step) {
         case Send send -> send(send);
+        case Step.StartOver _ -> finish();
         case Step.Queue queue -> queue(queue.reads());
         case Step.Replace(int client, Exit exit, Map<String, String> startup) -> {
           leave(client, exit);
@@ -94,7 +119,7 @@ final class Player implements AutoCloseable {
       return;
     }
     seat = seat(send.client());
-    Request[] requests = send.requests();
+    Request[] requests = seat.avoidPostgresFault(send.requests());
     seat.mayBePinned |= Steps.MAY_PIN.matcher(Arrays.toString(requests)).find();
     seat.twin.pooled.client().splitInto(send.packetSize());
     seat.twin.exchange(requests);

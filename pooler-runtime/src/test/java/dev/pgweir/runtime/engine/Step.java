@@ -63,6 +63,9 @@ sealed interface Step {
     }
   }
 
+  /** All clients leave, as they do between sequences. */
+  record StartOver() implements Step {}
+
   enum Exit {
     TERMINATE,
     CLOSE,

@@ -80,7 +80,7 @@ final class Steps {
 
   private static final String[] SETTINGS = {
     "SET search_path = other, public",
-    "SET search_path = ''",
+    "SET search_path = other",
     "SET search_path TO DEFAULT",
     "SET TIME ZONE 'America/Lima'",
     "SET TIME ZONE LOCAL",
@@ -273,7 +273,9 @@ final class Steps {
   /** SQL's EXECUTE, which reaches "a" and "b", can crash PostgreSQL on what PREPARE would refuse. */
   private String preparable(String name, int client) {
     String sql = sql(client);
-    return name.matches("[ab]") && !sql.matches("(SELEC|INSERT|UPDATE).*") ? pick(READS) : sql;
+    boolean executable = !name.matches("[ab]") || sql.matches("(SELEC|INSERT|UPDATE).*");
+    // One whose table has gone fails either way, but which of several errors comes first differs.
+    return executable && !sql.contains("FROM scratch") ? sql : pick(READS);
   }
 
   private Request copyRow() {
