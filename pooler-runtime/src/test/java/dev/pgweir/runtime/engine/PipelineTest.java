@@ -137,6 +137,13 @@ class PipelineTest {
   }
 
   @Test
+  void aSkippedQueryIsNotMistakenForTheNext() {
+    Twin client = oracle.client();
+    client.fails("26000", describeStatement("none"), parse("s", "SELECT 1"), query("EXECUTE s"), sync());
+    client.run("SET work_mem = 100").sees("100kB", "SHOW work_mem");
+  }
+
+  @Test
   void aLoneSyncOrFlushHoldsNoServer() {
     Twin client = oracle.client();
     client.exchange(sync(), sync());
