@@ -30,6 +30,7 @@ final class Expressions {
   private boolean afterCloseAndDot;
   private boolean callMayFollow;
   private boolean afterExecute;
+  private boolean afterFormat;
   private boolean hasWith;
   private boolean modifies;
 
@@ -59,6 +60,7 @@ final class Expressions {
         symbolOrConstant();
       }
       afterExecute = word.equals("execute") || (afterExecute && (at.is('(') || at.is("format")));
+      afterFormat = at.is('(') && previousWord.equals("format");
       afterClose = wasClose;
       afterCloseAndDot = wasCloseAndDot;
       previousWord = word;
@@ -188,7 +190,7 @@ final class Expressions {
     boolean mayBeSql =
         !source.isTopLevel() || quoted.isExecuted() || (traits & Literals.COMMAND) != 0;
     if (mayBeSql && !isData) {
-      quoted.add(at.copy(), afterExecute);
+      quoted.add(at.copy(), afterExecute, afterFormat);
     }
   }
 

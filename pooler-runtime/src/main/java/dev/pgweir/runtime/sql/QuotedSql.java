@@ -25,7 +25,7 @@ final class QuotedSql {
   private final int nesting;
   private boolean executed;
 
-  private record Piece(Tokens string, boolean startsStatement) {}
+  private record Piece(Tokens string, boolean startsStatement, boolean isTemplate) {}
 
   QuotedSql(Findings findings, int nesting) {
     this.findings = findings;
@@ -42,9 +42,14 @@ final class QuotedSql {
     return executed;
   }
 
-  /** {@code startsStatement}: the string follows EXECUTE, so nothing is put before it. */
-  void add(Tokens string, boolean startsStatement) {
-    pieces.add(new Piece(string, startsStatement));
+  /**
+   * Keeps a string for {@link #scan}.
+   *
+   * @param startsStatement whether it follows EXECUTE, so that nothing is put before it
+   * @param isTemplate whether it is the first argument of {@code format()}
+   */
+  void add(Tokens string, boolean startsStatement, boolean isTemplate) {
+    pieces.add(new Piece(string, startsStatement, isTemplate));
   }
 
   /** Scans the strings, once the whole text has been seen. */
@@ -60,7 +65,8 @@ final class QuotedSql {
     Findings target = executed ? findings : new Findings();
     for (Piece piece : suspects) {
       Source source = clauses && !piece.startsStatement ? Source.CLAUSE : Source.FRAGMENT;
-      byte[] sql = piece.string.value();
+      byte[] sql = piece.isTemplate ? Template.fill(piece.string) : piece.string.value();
+      findings.dependsOnLiterals |= piece.isTemplate;
       Scanner.scanNested(sql, piece.string.standardStrings(), source, target, nesting + 1);
     }
     if (!executed) {

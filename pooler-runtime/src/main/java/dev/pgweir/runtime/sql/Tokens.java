@@ -80,6 +80,10 @@ final class Tokens {
     return kind;
   }
 
+  int length() {
+    return end - start;
+  }
+
   boolean atEnd() {
     return kind == Lexer.END;
   }

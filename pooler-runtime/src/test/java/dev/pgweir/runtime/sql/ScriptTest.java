@@ -141,6 +141,10 @@ class ScriptTest {
         do $$ begin execute 'select set_config(''app.a'', ' || v || ', false)'; end $$  --> DYNAMIC =app.a
         do $$ begin execute format('set local %I = %L', n, v); end $$  --> DYNAMIC
         do $$ begin execute format('select set_config(%L, %L, true)', n, v); end $$  --> DYNAMIC
+        do $$ begin execute format('select set_config(%L, %L, %L)', 'app.a', f(a, b), 'false'); end $$  --> DYNAMIC =app.a
+        do $$ begin execute format('select set_config(%L, %L, %s)', n, v, true); end $$  --> DYNAMIC
+        do $$ begin execute format('set %2$I.%I = %1$L', v, 'app', 'b'); end $$  --> DYNAMIC =app.b
+        do $$ begin execute format('set %s = 1', 'app.' || n); end $$  --> DYNAMIC OPAQUE
         do $$ begin execute format('update %I set %I = 1', t, c); end $$  --> DYNAMIC
         do $$ begin execute 'update ' || t || ' set ' || c || ' = 1'; end $$  --> DYNAMIC
         do $$ begin s := 'SET seed = 1'; s := ' set name = 2'; execute 'UPDATE t ' || s; end $$  --> DYNAMIC
@@ -246,7 +250,7 @@ class ScriptTest {
   @Test
   void randomTextsNeverThrowAndEqualShapesGiveEqualScripts() {
     String[] words =
-        ("select set reset do execute prepare as create table temp ( ) , ; . ' '' \" $$ $a$ $1 E' U&'"
+        ("select set reset do format('%L%s', execute prepare as create table temp ( ) , ; . ' '' \" $$ $a$ $1 E' U&'"
                 + " U&\" uescape \\ /* */ -- \n set_config true local session language begin atomic"
                 + " end case then copy from explain deallocate all é % a 1 :: = 'x' 'set@a.b=1' 'now'")
             .split(" ", -1);
@@ -272,7 +276,8 @@ class ScriptTest {
     for (String unit :
         List.of(
             "set_config(", "(", "+-", "$a", "prepare p as ", "set session characteristics begin ",
-            "copy begin ", "explain ( begin ", "set a.begin ", "'a'\n", "execute 'a';", "set a.b = 1;",
+            "copy begin ", "explain ( begin ", "set a.begin ", "'a'\n", "execute 'a';",
+"execute format('%s', ", "set a.b = 1;",
             "create temp table t as begin ", "'set ")) {
       String text = unit.repeat(1_000_000 / unit.length());
       for (String sql :
