@@ -63,16 +63,15 @@ public final class Catalog {
     var all = new Effects.Builder().add(Effect.WRITES);
     var nonAscii = new Effects.Builder();
     for (Map<String, Effects> byName : effects.values()) {
-      byName.forEach(
-          (name, reached) -> {
-            // Built-in functions are seen in the text that calls them, so they add nothing here.
-            if (!reached.equals(Builtins.ofCalling(name))) {
-              all.add(reached);
-            }
-            if (name.chars().anyMatch(c -> c > 127)) {
-              nonAscii.add(reached);
-            }
-          });
+      byName.forEach((name, reached) -> {
+        // Built-in functions are seen in the text that calls them, so they add nothing here.
+        if (!reached.equals(Builtins.ofCalling(name))) {
+          all.add(reached);
+        }
+        if (name.chars().anyMatch(c -> c > 127)) {
+          nonAscii.add(reached);
+        }
+      });
     }
     everything = all.build();
     ofNonAsciiNames = nonAscii.build();
@@ -93,7 +92,10 @@ public final class Catalog {
     Graph.forEachUse(
         script.mentions(),
         (use, name) -> found.add(Mentions.isGarbled(name) ? ofNonAsciiNames : named(use, name)));
-    script.mentions().definedCalls().forEach(name -> found.add(named(Use.CALL, name).settingsAnd()));
+    script
+        .mentions()
+        .definedCalls()
+        .forEach(name -> found.add(named(Use.CALL, name).settingsAnd()));
     if (!script.mentions().certainCalls().stream().allMatch(this::isCallable)) {
       found.add(OF_UNKNOWN_ROUTINE);
     }

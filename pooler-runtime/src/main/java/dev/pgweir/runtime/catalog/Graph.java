@@ -95,13 +95,12 @@ final class Graph {
   /** For each use, the names that have any effect, with all the effects that they reach. */
   Map<Use, Map<String, Effects>> close() {
     named(Use.WRITE)
-        .forEach(
-            (name, written) -> {
-              Node read = named(Use.READ).get(name);
-              if (read != null) {
-                link(written, read);
-              }
-            });
+        .forEach((name, written) -> {
+          Node read = named(Use.READ).get(name);
+          if (read != null) {
+            link(written, read);
+          }
+        });
     for (Node node = changed.poll(); node != null; node = changed.poll()) {
       node.queued = false;
       for (Node from : node.reachedFrom) {
@@ -113,12 +112,11 @@ final class Graph {
     for (Use use : Use.values()) {
       Map<String, Effects> byName = new HashMap<>();
       named(use)
-          .forEach(
-              (name, node) -> {
-                if (!node.effects.equals(Effects.NONE)) {
-                  byName.put(name, shared.computeIfAbsent(node.effects, effects -> effects));
-                }
-              });
+          .forEach((name, node) -> {
+            if (!node.effects.equals(Effects.NONE)) {
+              byName.put(name, shared.computeIfAbsent(node.effects, effects -> effects));
+            }
+          });
       result.put(use, byName);
     }
     return result;

@@ -209,7 +209,8 @@ final class Queries {
     String hex =
         """
         @encode(@convert_to($1::@text, (SELECT CASE WHEN e = 'SQL_ASCII' OR e = 'MULE_INTERNAL' \
-        THEN e ELSE 'UTF8' END FROM @getdatabaseencoding() e)), 'hex')""";
+        THEN e ELSE 'UTF8' END FROM @getdatabaseencoding() e)), 'hex')\
+        """;
     return sql.replaceAll("HEX\\((\\w+|@\\w+\\(.*?\\))\\)", hex)
         .replaceAll(" (=|<>|<=|>=|>|-|#) ", " OPERATOR(@$1) ")
         .replace("@", "pg_catalog.");

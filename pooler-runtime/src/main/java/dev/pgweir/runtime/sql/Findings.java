@@ -54,7 +54,7 @@ final class Findings {
             unmodifiableSet(names),
             unmodifiableSet(calls),
             unmodifiableSet(certainCalls),
-unmodifiableSet(definedCalls),
+            unmodifiableSet(definedCalls),
             modifiesRows,
             definesObjects);
     return new Script(

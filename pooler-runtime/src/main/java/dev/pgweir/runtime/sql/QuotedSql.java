@@ -13,9 +13,11 @@ final class QuotedSql {
   /** Statements in which SET starts a clause. */
   private static final Pattern TAKES_SET_CLAUSE = Pattern.compile("(?i)\\b(?:update|alter)\\b");
 
-  private static final Pattern FOREIGN_WORD = Pattern.compile("[A-Za-z_\\x80-\\xff][\\w\\x80-\\xff]*+");
+  private static final Pattern FOREIGN_WORD =
+      Pattern.compile("[A-Za-z_\\x80-\\xff][\\w\\x80-\\xff]*+");
   private static final Pattern FOREIGN_GLOBALS = Pattern.compile("_SHARED\\b|\\bGD\\b");
-  private static final Pattern FOREIGN_SET_CONFIG = Pattern.compile("(?i)\\bset_config(?=(.{0,200}))", Pattern.DOTALL);
+  private static final Pattern FOREIGN_SET_CONFIG =
+      Pattern.compile("(?i)\\bset_config(?=(.{0,200}))", Pattern.DOTALL);
   private static final Pattern FOREIGN_LOAD = Pattern.compile("(?i)[\"`{;]\\s{0,80}+load +'");
   private static final Pattern FOREIGN_STATEMENT =
       Pattern.compile("(?i)['\"`{]\\s{0,80}+((?:set|reset|create|alter|drop)\\s[^'\"`]{0,200}+)");

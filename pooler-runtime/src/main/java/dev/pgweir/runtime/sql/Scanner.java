@@ -307,7 +307,8 @@ final class Scanner {
     findings.runsUserCode = true;
     findings.effects.add(temporary && kind.is("table") ? Effect.WRITES : Effect.DDL);
     if (!droppedAtCommit) {
-      // Any object is temporary if pg_temp leads the search path, or if it is a view of one that is.
+      // Any object is temporary if pg_temp leads the search path, or if it is a view of one that
+      // is.
       findings.effects.add(Effect.HOLDS);
     }
     if (filled) {

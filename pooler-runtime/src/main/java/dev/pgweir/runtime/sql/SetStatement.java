@@ -68,8 +68,7 @@ record SetStatement(List<String> names, boolean local, boolean toDefault, boolea
       return of(name.toString(), local, false);
     }
     // The bare word "set" is more likely a value than the start of a statement.
-    boolean cutShort =
-        whole ? custom : !(name.isEmpty() && at.atEnd() && at.touchesPrevious());
+    boolean cutShort = whole ? custom : !(name.isEmpty() && at.atEnd() && at.touchesPrevious());
     return new SetStatement(List.of(), local, false, cutShort && isPlaceholder(at));
   }
 

@@ -195,7 +195,8 @@ class CatalogTest {
   void aFastpathCallHasItsFunctionsEffects() {
     owner.run("create function f() returns void language sql as 'listen x'");
     Catalog catalog = load(owner);
-    assertThat(List.of("f()", "pg_advisory_lock(int8)", "set_config(text,text,bool)", "lo_creat(int)"))
+    assertThat(
+            List.of("f()", "pg_advisory_lock(int8)", "set_config(text,text,bool)", "lo_creat(int)"))
         .map(name -> requireNonNull(owner.value("select '" + name + "'::regprocedure::oid")))
         .map(oid -> Described.of(catalog.effectsOfFunction(Long.parseLong(oid))))
         .containsExactly("write HOLDS", "write HOLDS", "write OPAQUE", "write");
@@ -271,11 +272,10 @@ class CatalogTest {
 
   private void check(String table) {
     Catalog catalog = load(owner);
-    assertSoftly(
-        softly ->
-            Described.rows(table)
-                .forEach(
-                    row -> softly.assertThat(effects(catalog, row[0])).as(row[0]).isEqualTo(row[1])));
+    assertSoftly(softly ->
+        Described.rows(table)
+            .forEach(
+                row -> softly.assertThat(effects(catalog, row[0])).as(row[0]).isEqualTo(row[1])));
   }
 
   private static String effects(Catalog catalog, String sql) {

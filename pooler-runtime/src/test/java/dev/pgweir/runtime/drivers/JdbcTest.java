@@ -49,7 +49,8 @@ class JdbcTest {
     for (int n = 0; n < CLIENTS; n++) {
       // The same text has another result type in every other schema.
       String type = n % 2 == 0 ? "int" : "text";
-      pool.directly("CREATE SCHEMA s%d; CREATE TABLE s%1$d.t AS SELECT %1$d::%s v".formatted(n, type));
+      pool.directly(
+          "CREATE SCHEMA s%d; CREATE TABLE s%1$d.t AS SELECT %1$d::%s v".formatted(n, type));
     }
     var config = new HikariConfig();
     config.setJdbcUrl(pool.url());
@@ -71,7 +72,8 @@ class JdbcTest {
               connection.setClientInfo("ApplicationName", "client " + n);
               for (int run = 0; run < RUNS; run++) {
                 meeting.meet();
-                assertThat(value(connection, "SELECT v FROM t WHERE ? >= 0", run)).isEqualTo("" + n);
+                assertThat(value(connection, "SELECT v FROM t WHERE ? >= 0", run))
+                    .isEqualTo("" + n);
                 assertThat(connection.getTransactionIsolation()).isEqualTo(isolation);
                 assertThat(value(connection, "SHOW application_name")).isEqualTo("client " + n);
                 backends.add(value(connection, "SELECT pg_backend_pid()"));
@@ -155,7 +157,8 @@ class JdbcTest {
           long sum = 0;
           try (Statement statement = connection.createStatement()) {
             statement.setFetchSize(50);
-            try (ResultSet rows = statement.executeQuery("SELECT generate_series(1, 1000) * " + n)) {
+            try (ResultSet rows =
+                statement.executeQuery("SELECT generate_series(1, 1000) * " + n)) {
               while (rows.next()) {
                 sum += rows.getInt(1);
               }

@@ -37,7 +37,8 @@ class R2dbcTest {
             meeting.meet();
             List<Integer> seen =
                 Flux.range(0, 20)
-                    .flatMapSequential(step -> numbers(connection.createStatement(sql).bind(0, step)))
+                    .flatMapSequential(
+                        step -> numbers(connection.createStatement(sql).bind(0, step)))
                     .collectList()
                     .block();
             assertThat(seen).isEqualTo(IntStream.range(n * 101, n * 101 + 20).boxed().toList());
@@ -61,7 +62,10 @@ class R2dbcTest {
           meeting.meet();
           run(insert(connection, n));
           PostgresqlStatement select =
-              connection.createStatement("SELECT n FROM t WHERE owner = $1").bind(0, n).fetchSize(7);
+              connection
+                  .createStatement("SELECT n FROM t WHERE owner = $1")
+                  .bind(0, n)
+                  .fetchSize(7);
           assertThat(numbers(select).reduce(0, Integer::sum).block()).isEqualTo(5050);
           meeting.meet();
           connection.close().block();

@@ -80,11 +80,10 @@ final class SharedPool implements AutoCloseable {
       for (int i = 0; i < count; i++) {
         int number = i;
         var _ =
-            finished.submit(
-                () -> {
-                  client.run(number, meeting);
-                  return number;
-                });
+            finished.submit(() -> {
+              client.run(number, meeting);
+              return number;
+            });
       }
       for (int i = 0; i < count; i++) {
         finished.take().get();

@@ -74,7 +74,8 @@ class StatementModeTest {
           }
         });
     Connection auditor = pool.connect();
-    assertThat(value(auditor, "SELECT sum(balance) FROM account")).isEqualTo("" + CLIENTS * CALLS * 5);
+    assertThat(value(auditor, "SELECT sum(balance) FROM account"))
+        .isEqualTo("" + CLIENTS * CALLS * 5);
   }
 
   private static List<String> deposit(WireClient client, int account, int amount) {

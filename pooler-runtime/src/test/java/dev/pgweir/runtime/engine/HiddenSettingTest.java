@@ -73,7 +73,8 @@ class HiddenSettingTest {
 
   @Test
   void aSettingQuotedForARoutineToRunFollowsItsClient() {
-    oracle.given("CREATE FUNCTION run(q text) RETURNS void LANGUAGE plpgsql AS 'BEGIN EXECUTE q; END'");
+    oracle.given(
+        "CREATE FUNCTION run(q text) RETURNS void LANGUAGE plpgsql AS 'BEGIN EXECUTE q; END'");
     Twin client = oracle.client().run("SELECT run('SELECT 1')");
     client.run("SELECT run('SET app.tenant = seven')").sees("seven", TENANT);
     oracle.assertNoPins();
@@ -97,7 +98,10 @@ class HiddenSettingTest {
         CREATE FUNCTION become(who text) RETURNS void LANGUAGE plpgsql
           AS $$BEGIN EXECUTE format('SET ROLE %I', who); END$$
         """);
-    oracle.client().run("SELECT become('" + Rig.GUEST + "')").sees(Rig.GUEST, "SELECT current_user");
+    oracle
+        .client()
+        .run("SELECT become('" + Rig.GUEST + "')")
+        .sees(Rig.GUEST, "SELECT current_user");
     oracle.assertNoPins();
   }
 
@@ -180,13 +184,13 @@ class HiddenSettingTest {
     client.run("UPDATE t SET n = n");
     rig.given("CREATE TRIGGER x AFTER UPDATE ON t EXECUTE FUNCTION fire()");
     Rig.await()
-        .untilAsserted(
-            () -> {
-              client.run("UPDATE t SET n = n");
-              for (int visit = 0; visit <= Oracle.POOL_SIZE; visit++) {
-                assertThat(rival.value("SELECT current_setting('app.tenant', true)")).isNullOrEmpty();
-                assertThat(client.value("SELECT current_setting('app.tenant', true)")).isEqualTo("seven");
-              }
-            });
+        .untilAsserted(() -> {
+          client.run("UPDATE t SET n = n");
+          for (int visit = 0; visit <= Oracle.POOL_SIZE; visit++) {
+            assertThat(rival.value("SELECT current_setting('app.tenant', true)")).isNullOrEmpty();
+            assertThat(client.value("SELECT current_setting('app.tenant', true)"))
+                .isEqualTo("seven");
+          }
+        });
   }
 }

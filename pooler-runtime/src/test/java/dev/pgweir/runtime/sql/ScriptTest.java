@@ -190,7 +190,8 @@ class ScriptTest {
         (Command.Prepare)
             script("select 1; PREPARE p(int) AS select nextval('s') ; select 2").commands().get(0);
     assertThat(prepare.name()).isEqualTo("p");
-    assertThat(new String(prepare.text(), UTF_8)).isEqualTo("PREPARE p(int) AS select nextval('s')");
+    assertThat(new String(prepare.text(), UTF_8))
+        .isEqualTo("PREPARE p(int) AS select nextval('s')");
     assertThat(Described.of(prepare.body().effects())).isEqualTo("write ADVANCES_SEQUENCE");
   }
 
@@ -218,7 +219,8 @@ class ScriptTest {
   void copyInAndStatementsWithoutUserCodeAreTold() {
     assertThat(List.of("copy t (a) from stdin", "select 1; COPY s.t FROM STDOUT"))
         .allMatch(sql -> script(sql).mayCopyIn());
-    assertThat(List.of("copy t to stdout", "copy (select 1 from stdin) to stdout", "copy t from 'f'"))
+    assertThat(
+            List.of("copy t to stdout", "copy (select 1 from stdin) to stdout", "copy t from 'f'"))
         .noneMatch(sql -> script(sql).mayCopyIn());
     assertThat(script("begin; set a.b = 1; show all; commit").runsNoUserCode()).isTrue();
     assertThat(script("begin; select 1").runsNoUserCode()).isFalse();
@@ -275,10 +277,21 @@ class ScriptTest {
   void repetitiveTextsOfAMegabyteAreReadToTheirEnd() {
     for (String unit :
         List.of(
-            "set_config(", "(", "+-", "$a", "prepare p as ", "set session characteristics begin ",
-            "copy begin ", "explain ( begin ", "set a.begin ", "'a'\n", "execute 'a';",
-"execute format('%s', ", "set a.b = 1;",
-            "create temp table t as begin ", "'set ")) {
+            "set_config(",
+            "(",
+            "+-",
+            "$a",
+            "prepare p as ",
+            "set session characteristics begin ",
+            "copy begin ",
+            "explain ( begin ",
+            "set a.begin ",
+            "'a'\n",
+            "execute 'a';",
+            "execute format('%s', ",
+            "set a.b = 1;",
+            "create temp table t as begin ",
+            "'set ")) {
       String text = unit.repeat(1_000_000 / unit.length());
       for (String sql :
           List.of(text, "do $x$" + text + "$x$", "do language plperl $x$" + text + "$x$")) {
@@ -293,15 +306,13 @@ class ScriptTest {
   }
 
   private static void check(String table) {
-    assertSoftly(
-        softly ->
-            Described.rows(table)
-                .forEach(
-                    row ->
-                        softly
-                            .assertThat(Described.of(script(row[0]).effects()))
-                            .as(row[0])
-                            .isEqualTo(row[1])));
+    assertSoftly(softly ->
+        Described.rows(table)
+            .forEach(row ->
+                softly
+                    .assertThat(Described.of(script(row[0]).effects()))
+                    .as(row[0])
+                    .isEqualTo(row[1])));
   }
 
   private static Script script(String sql) {
