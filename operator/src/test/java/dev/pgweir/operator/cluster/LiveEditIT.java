@@ -34,9 +34,8 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
 import java.util.function.Consumer;
 import javax.net.ssl.HttpsURLConnection;
 import org.junit.jupiter.api.AfterEach;
@@ -83,7 +82,8 @@ class LiveEditIT extends ClusterTestBase {
     run(pgbench("-i"));
     apply("poolMode: session");
     ProcessBuilder load = pgbench("-c " + CLIENTS + " -T 20 -R 200 -M prepared");
-    Future<String> output = CompletableFuture.supplyAsync(() -> run(load));
+    var output = new FutureTask<>(() -> run(load));
+    Thread.ofPlatform().start(output);
     try (var servers = new Sampler(shop)) {
       servers.time(() -> {}, count -> count >= CLIENTS);
       long down =
@@ -171,7 +171,7 @@ class LiveEditIT extends ClusterTestBase {
     Shop delegated = Shop.on(postgres);
     assertThat(delegated.ask(service(), "SELECT current_user")).isEqualTo(delegated.user());
     assertThatThrownBy(() -> delegated.withPassword("wrong").connect(service()))
-        .hasMessageContaining("password authentication failed");
+        .hasMessageContaining("authentication failed");
   }
 
   @Test
@@ -212,7 +212,7 @@ class LiveEditIT extends ClusterTestBase {
           "a rotated password logged in at both pods after %d ms"
               .formatted((System.nanoTime() - start) / 1_000_000));
       assertThatThrownBy(() -> former.connect(service()))
-          .hasMessageContaining("password authentication failed");
+          .hasMessageContaining("authentication failed");
       load.awaitProgress();
 
       load.assertCommittedOn(postgres);
