@@ -7,7 +7,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
-/** The system's users, for peer logins. Either call may block. */
+/** The system's users, for peer logins. Neither call belongs on an event loop. */
 public final class UnixUsers {
   private static final Native GETEUID = Native.libc("geteuid", JAVA_INT);
   private static final Native GETPWUID_R =

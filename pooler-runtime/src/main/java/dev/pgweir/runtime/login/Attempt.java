@@ -126,7 +126,8 @@ final class Attempt {
       negotiation.release();
     }
     logAttempt();
-    PgError refusal = visit.overflow();
+    // An administrator must be able to get in and look.
+    PgError refusal = toConsole() ? null : visit.overflow();
     if (refusal == null && !isConfidential() && policy.tls != null && policy.tls.required()) {
       refusal = PgError.fatal("28000", "SSL required");
     }
@@ -143,7 +144,7 @@ final class Attempt {
     if (uid.isEmpty()) {
       run(Attempt::followRules, this);
     } else {
-      offload(Offload.BLOCKING, UnixUsers::ownUid, own -> admitOwner(own == uid.getAsInt()));
+      offload(Offload.COMPUTE, UnixUsers::ownUid, own -> admitOwner(own == uid.getAsInt()));
     }
     read();
   }

@@ -1,5 +1,7 @@
 package dev.pgweir.runtime.login;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.pgweir.runtime.net.Handshake;
 import dev.pgweir.runtime.tls.TlsContext;
 import dev.pgweir.runtime.tls.TlsOffer;
@@ -39,6 +41,8 @@ final class LoginHandler extends ChannelInboundHandlerAdapter {
     BEFORE_PROXY_HEADER,
     IN_PROXY_HEADER,
     FIRST_BYTE,
+    BEFORE_TLS_HELLO,
+    WAITING_FOR_TURN,
     PACKETS
   }
 
@@ -50,7 +54,7 @@ final class LoginHandler extends ChannelInboundHandlerAdapter {
   private Stage stage = Stage.FIRST_BYTE;
   private boolean sslAnswered;
   private boolean gssAnswered;
-  private @Nullable SslHandler directTls;
+  private boolean directTls;
   private @Nullable Attempt attempt;
 
   LoginHandler(Logins logins) {
@@ -81,12 +85,14 @@ final class LoginHandler extends ChannelInboundHandlerAdapter {
       visit.received.release();
     } else if (attempt != null) {
       attempt.read();
-    } else if (stage == Stage.BEFORE_PROXY_HEADER) {
-      readProxyHeader(context);
-    } else if (stage == Stage.FIRST_BYTE && visit.received.bytes().isReadable()) {
-      readFirstByte(context);
-    } else {
-      readPackets(context);
+    } else if (visit.received.bytes().isReadable()) {
+      switch (stage) {
+        case BEFORE_PROXY_HEADER -> readProxyHeader(context);
+        case FIRST_BYTE -> readFirstByte(context);
+        case BEFORE_TLS_HELLO -> queueHandshake(context);
+        case WAITING_FOR_TURN -> context.channel().config().setAutoRead(false);
+        case IN_PROXY_HEADER, PACKETS -> readPackets(context);
+      }
     }
   }
 
@@ -132,17 +138,33 @@ final class LoginHandler extends ChannelInboundHandlerAdapter {
       readPackets(context);
       return;
     }
-    TlsOffer offer = offer();
-    if (offer == null) {
+    visit.tls = offer();
+    if (visit.tls == null) {
       visit.drop(Outcome.ERROR, "the client began with TLS, which is not on offer");
       return;
     }
-    directTls = startTls(context, offer);
-    var tlsContext = context.pipeline().context(directTls);
+    directTls = true;
+    queueHandshake(context);
+  }
+
+  private void queueHandshake(ChannelHandlerContext context) {
+    stage = Stage.WAITING_FOR_TURN;
+    Turns.take(context.executor(), () -> shakeHands(context));
+  }
+
+  private void shakeHands(ChannelHandlerContext context) {
+    if (visit.isOver()) {
+      return;
+    }
+    stage = Stage.PACKETS;
+    sslAnswered = true;
+    gssAnswered = true;
     try {
-      directTls.channelRead(tlsContext, visit.received.take());
-    } catch (Exception e) {
-      exceptionCaught(context, e);
+      context.pipeline().addFirst(requireNonNull(visit.tls).newHandler(context.alloc()));
+      context.channel().config().setAutoRead(true);
+      context.pipeline().fireChannelRead(visit.received.take()).fireChannelReadComplete();
+    } catch (RuntimeException e) {
+      visit.drop(Outcome.ERROR, "TLS error: " + e);
     }
   }
 
@@ -151,7 +173,9 @@ final class LoginHandler extends ChannelInboundHandlerAdapter {
     while (attempt == null
         && !visit.isOver()
         && (packet = FirstPacket.read(visit.received.bytes())) != null) {
-      if (directTls != null && !TlsContext.ALPN.equals(directTls.applicationProtocol())) {
+      if (directTls
+          && !TlsContext.ALPN.equals(
+              context.pipeline().get(SslHandler.class).applicationProtocol())) {
         throw violation("received direct SSL connection request without ALPN protocol negotiation");
       }
       switch (packet) {
@@ -178,7 +202,8 @@ final class LoginHandler extends ChannelInboundHandlerAdapter {
     }
     context.writeAndFlush(context.alloc().buffer(1).writeByte(offer == null ? 'N' : 'S'));
     if (offer != null) {
-      startTls(context, offer);
+      visit.tls = offer;
+      stage = Stage.BEFORE_TLS_HELLO;
     }
   }
 
@@ -188,15 +213,6 @@ final class LoginHandler extends ChannelInboundHandlerAdapter {
     }
     gssAnswered = true;
     context.writeAndFlush(context.alloc().buffer(1).writeByte('N'));
-  }
-
-  private SslHandler startTls(ChannelHandlerContext context, TlsOffer offer) {
-    sslAnswered = true;
-    gssAnswered = true;
-    visit.tls = offer;
-    SslHandler handler = offer.newHandler(context.alloc());
-    context.pipeline().addBefore(context.name(), null, handler);
-    return handler;
   }
 
   private @Nullable TlsOffer offer() {

@@ -18,6 +18,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /** Which challenge each client gets: auth_type as a single rule, or the hba rules. */
 final class Rules {
@@ -92,8 +93,12 @@ final class Rules {
       return challenge;
     }
     if (!checksCertificates) {
-      throw new IllegalArgumentException(
-          "checking client certificates needs client TLS with a CA (client_tls_ca_file)");
+      String lack = "checking client certificates needs client TLS with a CA (client_tls_ca_file)";
+      if (line == 0) {
+        throw new IllegalArgumentException(lack);
+      }
+      // The other rules still work, and this one errs on the safe side.
+      LoggerFactory.getLogger(Rules.class).warn("hba line {} will admit no one: {}", line, lack);
     }
     boolean byName = method == Method.CERT || clientCert.equals("verify-full");
     return attempt -> {

@@ -58,7 +58,7 @@ public final class TlsDemand {
 
   public synchronized CompletableFuture<TlsContext> context() {
     if (context == null || context.isCompletedExceptionally()) {
-      context = Offload.BLOCKING.call(this::build);
+      context = Offload.COMPUTE.call(this::build);
     }
     return context;
   }

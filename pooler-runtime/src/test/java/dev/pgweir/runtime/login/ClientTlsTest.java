@@ -149,6 +149,13 @@ class ClientTlsTest {
   }
 
   @Test
+  void aRuleThatNeedsACertificateAdmitsNoOneWithoutACa() throws Exception {
+    gate.hba("hostssl all all all cert");
+    assertThat(gate.refusal("salted", "", showing(Certificates.client("salted", CA))))
+        .startsWith("28000");
+  }
+
+  @Test
   void directTlsNeedsAlpn() throws Exception {
     try (var socket = handshake()) {
       socket.getOutputStream().write(gate.wire("salted", "").startupPacket());
