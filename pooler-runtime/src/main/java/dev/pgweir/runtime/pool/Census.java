@@ -37,7 +37,7 @@ final class Census {
             count(PooledServer::closing));
   }
 
-  private static boolean isPinned(PooledServer server) {
+  static boolean isPinned(PooledServer server) {
     return server.state == State.ACTIVE && !server.residue().pins().isEmpty();
   }
 

@@ -55,13 +55,17 @@ final class Upkeep {
     } else if (pool.settings().minSize() > 0) {
       pool.dispatch(now);
     }
-    if (pool.waiting.size() > 0 && now - warnedAt >= PIN_WARNING_NANOS) {
+    if (pool.waiting.size() > 0 && now - warnedAt >= PIN_WARNING_NANOS && allPinned()) {
       var census = new Census(pool, now);
       if (census.filledByPins()) {
         warnedAt = now;
         LOG.warn("{}: clients wait because every server is pinned: {}", pool, census.describe());
       }
     }
+  }
+
+  private boolean allPinned() {
+    return pool.servers.stream().allMatch(Census::isPinned);
   }
 
   private void expire(WaitQueue queue, long now) {
