@@ -9,6 +9,8 @@ public final class Account {
   enum Demand {
     NOTHING,
     IDLE_CONNECTION,
+    /** Also one that comes free, unless a client of its own has waited longer than the rival. */
+    UNLESS_FIRST,
     ANY_CONNECTION
   }
 
@@ -21,6 +23,7 @@ public final class Account {
   int held;
   int closing;
   long stalledSince;
+  long rank;
   boolean asked;
 
   /** Whether its last permit came because the others were stuck, and so is no sign of wealth. */
@@ -31,6 +34,11 @@ public final class Account {
   volatile boolean queued;
   volatile Demand demand = Demand.NOTHING;
   volatile int idle;
+
+  /** When the client that it is queued for began to wait, and when another account's did. */
+  volatile long waitingSince;
+
+  volatile long rivalSince;
 
   /** Whether a server has come free since the last tick, while the account was queued. */
   volatile boolean progressed;
@@ -50,10 +58,19 @@ public final class Account {
   /**
    * Takes a permit, or joins the queue for one.
    *
+   * @param since when the client that needs it began to wait, by {@link System#nanoTime}
    * @return false if the account is queued, now or from before: {@link Holder#granted()} follows
    */
-  public boolean tryAcquire() {
-    return !queued && budget.acquire(this);
+  public boolean tryAcquire(long since) {
+    boolean moved = since != waitingSince;
+    waitingSince = since;
+    if (!queued) {
+      return budget.acquire(this);
+    }
+    if (moved && keepsOrder() && (database.waiting > 1 || user.waiting > 1)) {
+      budget.reorder();
+    }
+    return false;
   }
 
   /** Takes a permit only if one is free and nobody waits for it. It never queues. */
@@ -88,13 +105,15 @@ public final class Account {
   /**
    * Whether to close the server that has just come free, or an idle one. True is a promise to do
    * so, and nobody else is asked for that permit. The lock is only taken when a closure is due.
+   *
+   * @param since when the client that would get the server began to wait; now, if there is none
    */
-  public boolean mustYield() {
+  public boolean mustYield(long since) {
     beginTurn();
     if (queued && !progressed) {
       progressed = true;
     }
-    return isAskedToYield() && budget.claimClosure(this);
+    return isAskedToYield(since) && budget.claimClosure(this, since);
   }
 
   /** The lower of this account's two limits, or {@link Budget#UNLIMITED}. */
@@ -107,12 +126,17 @@ public final class Account {
     budget.close(this);
   }
 
-  boolean isAskedToYield() {
+  boolean isAskedToYield(long since) {
     return switch (demand) {
       case NOTHING -> false;
       case IDLE_CONNECTION -> idle > 0;
+      case UNLESS_FIRST -> rivalSince - since < 0;
       case ANY_CONNECTION -> true;
     };
+  }
+
+  boolean keepsOrder() {
+    return database.reconnects >= 1 && user.reconnects >= 1;
   }
 
   /** The permits that it holds and has not agreed to give up. */

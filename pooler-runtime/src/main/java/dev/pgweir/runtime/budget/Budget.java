@@ -20,12 +20,15 @@ import org.jspecify.annotations.Nullable;
  * Holds the per-database and per-user limits over all pools. It is thread-safe, under one lock that
  * is taken when connections open and close, and never for a transaction.
  *
- * <p>Accounts that are starving are served first, then those with the fewest connections, and
- * equals in order of arrival. An account starves if it has no connection, or if none has come free
- * for a second. A waiter gets an idle connection's permit if there is one. Otherwise it gets a busy
- * one's, at the end of a transaction, from an account that has at least two more or, if the waiter
- * starves, from one that has had its turn. So saturated pools settle on even parts, and only take
- * turns when there are more pools than permits.
+ * <p>Clients are served first come, first served, whatever their pool. That can cost a reconnect
+ * for each transaction, so each limit has an allowance of those, which heavy load uses up.
+ *
+ * <p>From then on, accounts that starve are served first, then those with the fewest connections,
+ * and equals in order of arrival. An account starves if it has no connection, or if none has come
+ * free for a second. A waiter gets an idle connection's permit if there is one. Otherwise it gets a
+ * busy one's, at the end of a transaction, from an account that has at least two more or, if the
+ * waiter starves, from one that has had its turn. So saturated pools settle on even parts, and only
+ * take turns when there are more pools than permits.
  */
 public final class Budget {
   /** The limit where none is set. */
@@ -38,6 +41,7 @@ public final class Budget {
   private static final long IDLE_TURN = MILLISECONDS.toNanos(20);
 
   private static final long PATIENCE = MILLISECONDS.toNanos(1000);
+  private static final long SLOW = MILLISECONDS.toNanos(250);
 
   private final LongSupplier clock;
   private final Map<String, Limit> databases = new HashMap<>();
@@ -47,6 +51,7 @@ public final class Budget {
   private Map<Account, Demand> demands = Map.of();
   private PoolerConfig config;
   private long appliedAt;
+  private long tickedAt;
 
   public Budget(PoolerConfig config) {
     this(config, System::nanoTime);
@@ -56,6 +61,7 @@ public final class Budget {
     this.clock = clock;
     this.config = config;
     this.appliedAt = now();
+    this.tickedAt = appliedAt;
   }
 
   /** Opens an account for connections to a database entry, as a server user. */
@@ -76,14 +82,20 @@ public final class Budget {
 
   /** Lets time take effect: leases run out and turns end. Call it about every 100 ms. */
   public synchronized void tick() {
-    databases.values().forEach(limit -> resize(limit, databaseLimit(limit.name)));
-    users.values().forEach(limit -> resize(limit, userLimit(limit.name)));
+    long now = now();
     for (Account waiter : queue) {
       if (waiter.progressed) {
         waiter.progressed = false;
-        waiter.stalledSince = now();
+        waiter.stalledSince = now;
+      }
+      if (now - waiter.waitingSince >= SLOW) {
+        waiter.database.slow = waiter.user.slow = true;
       }
     }
+    double seconds = (now - tickedAt) / 1e9;
+    tickedAt = now;
+    databases.values().forEach(limit -> renew(limit, databaseLimit(limit.name), seconds));
+    users.values().forEach(limit -> renew(limit, userLimit(limit.name), seconds));
     demands.keySet().forEach(account -> account.asked = false);
     settle(null);
   }
@@ -144,9 +156,22 @@ public final class Budget {
     settle(null);
   }
 
-  synchronized boolean claimClosure(Account account) {
-    if (!account.isAskedToYield()) {
+  synchronized void reorder() {
+    settle(null);
+  }
+
+  synchronized boolean claimClosure(Account account, long since) {
+    if (account.demand == Demand.UNLESS_FIRST) {
+      // The rival's client may have been served by its own pool meanwhile.
+      settle(null);
+    }
+    if (!account.isAskedToYield(since)) {
       return false;
+    }
+    if (account.demand == Demand.UNLESS_FIRST) {
+      for (Limit limit : List.of(account.database, account.user)) {
+        limit.reconnects -= limit.pressed && limit.reconnects >= 1 ? 1 : 0;
+      }
     }
     count(account, 0, 1);
     account.asked = false;
@@ -206,7 +231,8 @@ public final class Budget {
     }
   }
 
-  private void resize(Limit limit, int max) {
+  private void renew(Limit limit, int max, double seconds) {
+    limit.earnReconnects(seconds);
     limit.max = max;
     if (limit.isExceeded()) {
       exceeded.add(limit);
@@ -228,11 +254,12 @@ public final class Budget {
     exceeded.forEach(limit -> shrink(limit, next));
 
     var waiters = new ArrayList<>(queue);
-    waiters.sort(Comparator.comparingInt(waiter -> starves(waiter, now) ? 0 : waiter.kept()));
     for (Account waiter : waiters) {
+      waiter.rank = rank(waiter, now);
       waiter.database.promised = waiter.user.promised = 0;
       waiter.database.pressed = waiter.user.pressed = false;
     }
+    waiters.sort(Comparator.comparingLong(waiter -> waiter.rank));
     var granted = new ArrayList<Account>();
     for (Account waiter : waiters) {
       if (waiter.database.hasRoom() && waiter.user.hasRoom()) {
@@ -247,6 +274,14 @@ public final class Budget {
     publish(next);
     granted.remove(caller);
     granted.forEach(account -> account.holder.granted());
+  }
+
+  /** Lower goes first: how long ago its client came, as a negative number, or else its wealth. */
+  private static long rank(Account waiter, long now) {
+    if (waiter.keepsOrder()) {
+      return waiter.waitingSince - now;
+    }
+    return starves(waiter, now) ? 0 : waiter.kept();
   }
 
   /** Asks for a closure under a lowered limit: an idle connection, else the next to come free. */
@@ -278,6 +313,12 @@ public final class Budget {
     if (limit.pressed) {
       return;
     }
+    limit.pressed = true;
+    boolean anyIdle = limit.holders.stream().anyMatch(a -> a != waiter && a.kept() > 0 && a.idle > 0);
+    if (waiter.keepsOrder() && !anyIdle) {
+      pressInOrder(limit, waiter, next);
+      return;
+    }
     boolean starves = starves(waiter, now);
     Predicate<Account> richer =
         other -> other.kept() >= waiter.kept() + 2 && (!other.rescued || hasHad(TURN, other, now));
@@ -286,10 +327,20 @@ public final class Budget {
     Predicate<Account> givesBusy =
         other -> other != waiter && (richer.test(other) || (starves && hasHad(TURN, other, now)));
     ask(limit, givesIdle, Demand.IDLE_CONNECTION, next);
-    if (limit.holders.stream().noneMatch(a -> a.kept() > 0 && a.idle > 0 && givesIdle.test(a))) {
+    if (!waiter.keepsOrder()
+        && limit.holders.stream().noneMatch(a -> a.kept() > 0 && a.idle > 0 && givesIdle.test(a))) {
       ask(limit, givesBusy, Demand.ANY_CONNECTION, next);
     }
-    limit.pressed = true;
+  }
+
+  private static void pressInOrder(Limit limit, Account waiter, Map<Account, Demand> next) {
+    long since = waiter.waitingSince;
+    for (Account other : limit.holders) {
+      if (next.get(other) != Demand.UNLESS_FIRST) {
+        other.rivalSince = since;
+      }
+    }
+    ask(limit, other -> other != waiter, Demand.UNLESS_FIRST, next);
   }
 
   private static void ask(

@@ -7,7 +7,7 @@ public interface Holder {
 
   /**
    * Another account could use an idle connection's permit. Close one if there still is one and
-   * {@link Account#mustYield()} then agrees: several holders may be asked for the same permit.
+   * {@link Account#mustYield} then agrees: several holders may be asked for the same permit.
    */
   void reclaim();
 }

@@ -5,6 +5,9 @@ import java.util.Set;
 
 /** The count for one database entry or one user. Guarded by the budget's lock. */
 final class Limit {
+  private static final int MOST_RECONNECTS = 32;
+  private static final int RECONNECTS_A_SECOND = 5;
+
   final String name;
 
   /** The accounts that hold at least one permit. */
@@ -13,7 +16,13 @@ final class Limit {
   volatile int max;
   int accounts;
   int open;
-  int waiting;
+  volatile int waiting;
+
+  /** How many more connections may be closed just to serve clients in their order of arrival. */
+  volatile double reconnects = MOST_RECONNECTS;
+
+  /** Within one tick: whether a client has been waiting long enough for the order to matter. */
+  boolean slow;
 
   /** Of {@link #open}, the permits whose holders have agreed to give them up. */
   int closing;
@@ -37,6 +46,17 @@ final class Limit {
   /** Whether there will be room once the agreed closures are done. */
   boolean willHaveRoom() {
     return open - closing + promised < max;
+  }
+
+  /**
+   * A queue that is always there and moves quickly earns none, so that busy pools settle. Nor does
+   * one that is slow because of a reconnect.
+   */
+  void earnReconnects(double seconds) {
+    if (waiting == 0 || (slow && holders.stream().noneMatch(account -> account.awaitsTurn))) {
+      reconnects = Math.min(MOST_RECONNECTS, reconnects + RECONNECTS_A_SECOND * seconds);
+    }
+    slow = false;
   }
 
   boolean isExceeded() {

@@ -39,6 +39,9 @@ final class Check {
   private static final double URGENT_INTERVAL = 0.1;
   private static final double KNOCK_INTERVAL = 5;
 
+  /** A kept connection only makes way for a client that has waited this long. */
+  private static final long HEAD_START_NANOS = 1_000_000_000;
+
   final Node node;
   final CheckLogins logins = new CheckLogins();
   private final Topology topology;
@@ -246,7 +249,7 @@ final class Check {
 
   private void acquire(CheckLogin wanted) {
     Account permits = accountFor(wanted);
-    displaced = !permits.tryAcquire();
+    displaced = !permits.tryAcquire(System.nanoTime());
     if (displaced) {
       begin(Step.QUEUED, () -> {});
     } else {
@@ -302,7 +305,7 @@ final class Check {
           topology.record(node, reading);
           // One address may be a balancer's, and only a new connection shows where it leads now.
           boolean stale = !needs.several() && (needs.urgent() || node.isDemoted(Topology.now()));
-          if (account == null || stale || isFrugal(account) || account.mustYield()) {
+          if (account == null || stale || isFrugal(account) || account.mustYield(System.nanoTime() - HEAD_START_NANOS)) {
             hangUp();
           }
           rest();

@@ -139,7 +139,7 @@ final class Opener implements Holder {
       if (!needed && (fresh != null || !wantsSpare(total, now))) {
         break;
       }
-      if (permits == 0 && !(needed ? account.tryAcquire() : account.tryAcquireSpare())) {
+      if (permits == 0 && !(needed ? account.tryAcquire(unserved(fresh, now)) : account.tryAcquireSpare())) {
         blocked = needed;
         break;
       }
@@ -157,6 +157,15 @@ final class Opener implements Holder {
     for (; permits > 0; permits--) {
       account.release();
     }
+  }
+
+  /** When the first claim began to wait for which no server is being opened yet. */
+  private long unserved(@Nullable Claim fresh, long now) {
+    Claim claim = fresh != null ? fresh : pool.waiting.first();
+    for (int coming = fresh != null ? 0 : opening(); coming > 0 && claim != null; coming--) {
+      claim = claim.next;
+    }
+    return claim == null ? now : claim.since;
   }
 
   private boolean needed(int total, long now) {
@@ -311,7 +320,7 @@ final class Opener implements Holder {
   public void reclaim() {
     pool.loop()
         .execute(() -> {
-          while (!pool.idle.isEmpty() && account.mustYield()) {
+          while (!pool.idle.isEmpty() && account.mustYield(System.nanoTime())) {
             pool.idle.getFirst().close(CloseCause.ROOM_FOR_ANOTHER);
             account.setIdle(pool.idle.size());
           }

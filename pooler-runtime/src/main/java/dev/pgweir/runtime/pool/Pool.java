@@ -241,7 +241,9 @@ public final class Pool {
     if (spread.makesWay(server)) {
       return CloseCause.REBALANCED;
     }
-    return opener.needsRoom() || opener.account.mustYield() ? CloseCause.ROOM_FOR_ANOTHER : null;
+    Claim next = waiting.first();
+    boolean yields = opener.needsRoom() || opener.account.mustYield(next == null ? now : next.since);
+    return yields ? CloseCause.ROOM_FOR_ANOTHER : null;
   }
 
   /** Serves the queue from the idle servers, and opens more if that is not enough. */

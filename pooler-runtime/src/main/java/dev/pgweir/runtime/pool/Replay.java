@@ -46,7 +46,7 @@ public final class Replay implements Reply {
       replay.execute("SET LOCAL statement_timeout=0");
     }
     if (differs) {
-      replay.execute(SettingsSql.replay(present, wanted));
+      SettingsSql.replay(present, wanted).forEach(replay::execute);
       server.settings(wanted);
     }
     if (foreignSequences) {

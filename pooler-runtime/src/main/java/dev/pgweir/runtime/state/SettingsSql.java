@@ -39,15 +39,18 @@ public final class SettingsSql {
   }
 
   /**
-   * One statement that turns {@code from} into {@code to}. Settings are made as the login user, who
+   * The statements that turn {@code from} into {@code to}. Settings are made as the login user, who
    * may have rights that the client's role lacks, and the role is taken last.
    */
-  public static String replay(Parameters from, Parameters to) {
+  public static List<String> replay(Parameters from, Parameters to) {
+    // A library that was loaded later may forbid a custom setting, and then even its reset by name.
+    boolean resetsAll =
+        from.values().keySet().stream().anyMatch(name -> Parameters.isCustom(name) && !to.has(name));
     var calls = calls();
     if (IDENTITY.stream().anyMatch(from::has)) {
       IDENTITY.forEach(name -> calls.add(setConfig(name, null, false)));
     }
-    for (String name : differences(from, to)) {
+    for (String name : differences(resetsAll ? Parameters.NONE : from, to)) {
       if (!IDENTITY.contains(name)) {
         calls.add(setConfig(name, to.get(name), false));
       }
@@ -57,7 +60,7 @@ public final class SettingsSql {
         calls.add(setConfig(name, to.get(name), false));
       }
     }
-    return calls.toString();
+    return resetsAll ? List.of("RESET ALL", calls.toString()) : List.of(calls.toString());
   }
 
   /** One statement that makes the settings of a startup packet, in its order. */

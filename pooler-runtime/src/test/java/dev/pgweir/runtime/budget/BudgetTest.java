@@ -47,10 +47,10 @@ class BudgetTest {
     Account first = account(budget, "db", "a");
     Account second = account(budget, "db", "b");
     Account third = account(budget, "db", "c");
-    assertThat(first.tryAcquire()).isTrue();
-    assertThat(second.tryAcquire()).isFalse();
-    assertThat(third.tryAcquire()).isFalse();
-    assertThat(second.tryAcquire()).isFalse();
+    assertThat(first.tryAcquire(0)).isTrue();
+    assertThat(second.tryAcquire(0)).isFalse();
+    assertThat(third.tryAcquire(0)).isFalse();
+    assertThat(second.tryAcquire(0)).isFalse();
     assertThat(budget.snapshot().databases()).containsEntry("db", new Usage(1, 0, 2, 1));
 
     first.release();
@@ -64,12 +64,12 @@ class BudgetTest {
   @Test
   void aWaiterAtItsUsersLimitDoesNotHoldUpTheDatabase() {
     var budget = new Budget(limits(2, 1));
-    assertThat(account(budget, "other", "a").tryAcquire()).isTrue();
-    assertThat(account(budget, "db", "b").tryAcquire()).isTrue();
-    assertThat(account(budget, "db", "a").tryAcquire()).isFalse();
+    assertThat(account(budget, "other", "a").tryAcquire(0)).isTrue();
+    assertThat(account(budget, "db", "b").tryAcquire(0)).isTrue();
+    assertThat(account(budget, "db", "a").tryAcquire(0)).isFalse();
 
     assertThat(account(budget, "db", "c").tryAcquireSpare()).isFalse();
-    assertThat(account(budget, "db", "c").tryAcquire()).isTrue();
+    assertThat(account(budget, "db", "c").tryAcquire(0)).isTrue();
   }
 
   @Test
@@ -81,7 +81,7 @@ class BudgetTest {
 
     assertThat(account(budget, "db", "b").tryAcquireSpare()).isFalse();
 
-    assertThat(holder.mustYield()).isFalse();
+    assertThat(holder.mustYield(0)).isFalse();
     holder.release();
     assertThat(grants).isEmpty();
   }
@@ -90,10 +90,10 @@ class BudgetTest {
   void aClosedAccountCountsUntilItsLastBackendHasGone() {
     var budget = new Budget(limits(1, 0));
     Account old = account(budget, "db", "a");
-    assertThat(old.tryAcquire()).isTrue();
+    assertThat(old.tryAcquire(0)).isTrue();
     old.close();
     Account next = account(budget, "db", "a");
-    assertThat(next.tryAcquire()).isFalse();
+    assertThat(next.tryAcquire(0)).isFalse();
 
     old.release();
     assertThat(grants).containsExactly("a@db");
@@ -175,7 +175,7 @@ class BudgetTest {
       simulation.pool("db", user).join(clients).thinkMillis = think;
     }
 
-    simulation.run(20_000);
+    simulation.run(60_000);
 
     Pool one = simulation.pools.getFirst();
     Pool other = simulation.pools.getLast();
@@ -200,10 +200,28 @@ class BudgetTest {
   }
 
   @Test
+  void clientsOfDifferentPoolsAreServedInOrderOfArrival() {
+    for (long seed = 0; seed < 50; seed++) {
+      var random = new Random(seed);
+      var simulation = new Simulation(seed, limits(1, 0));
+      simulation.transactionMillis = 300;
+      List.of("a", "b", "c").forEach(user -> simulation.pool("db", user));
+      for (int client = 0; client < 60; client++) {
+        simulation.pools.get(random.nextInt(3)).join(1).leave();
+        simulation.run(1 + random.nextInt(20));
+      }
+
+      simulation.run(30_000);
+
+      assertThat(simulation.served).as("seed %d", seed).hasSize(60).isSorted();
+    }
+  }
+
+  @Test
   void aPoolWhoseOnlyServerIsPinnedStillGetsAnother() {
     var simulation = new Simulation(1, limits(2, 0));
     Pool pinned = simulation.pool("db", "a");
-    assertThat(pinned.account.tryAcquire()).isTrue();
+    assertThat(pinned.account.tryAcquire(0)).isTrue();
     simulation.pool("db", "b").join(10);
     simulation.run(500);
 

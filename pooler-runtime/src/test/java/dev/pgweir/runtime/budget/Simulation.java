@@ -3,6 +3,7 @@ package dev.pgweir.runtime.budget;
 import dev.pgweir.api.control.PoolerConfig;
 import dev.pgweir.api.settings.Settings;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.PriorityQueue;
@@ -15,7 +16,12 @@ final class Simulation {
 
   final Budget budget;
   final List<Pool> pools = new ArrayList<>();
+
+  /** When each client that has been served began to wait. */
+  final List<Long> served = new ArrayList<>();
+
   int loginMillis = 5;
+  int transactionMillis = 1;
   Runnable invariant = () -> {};
   private final Random random;
   private final PriorityQueue<Event> events =
@@ -25,7 +31,7 @@ final class Simulation {
 
   Simulation(long seed, PoolerConfig config) {
     random = new Random(seed);
-    budget = new Budget(config, () -> now * 1_000_000);
+    budget = new Budget(config, this::nanos);
     tick();
   }
 
@@ -33,6 +39,10 @@ final class Simulation {
     PoolerConfig config = Settings.defaults(PoolerConfig.class);
     config = Settings.with(config, "limits.maxDbConnections", perDatabase);
     return Settings.with(config, "limits.maxUserConnections", perUser);
+  }
+
+  private long nanos() {
+    return now * 1_000_000;
   }
 
   private void tick() {
@@ -76,7 +86,7 @@ final class Simulation {
     int transactions;
     int thinkMillis;
     private int clients;
-    private int waiting;
+    private final List<Long> waiting = new ArrayList<>();
     private int opening;
     private int idle;
     private int leaving;
@@ -89,7 +99,7 @@ final class Simulation {
 
     Pool join(int count) {
       clients += count;
-      waiting += count;
+      waiting.addAll(Collections.nCopies(count, nanos()));
       dispatch();
       return this;
     }
@@ -104,15 +114,15 @@ final class Simulation {
     }
 
     private void dispatch() {
-      while (waiting > 0 && idle > 0) {
-        waiting--;
+      while (!waiting.isEmpty() && idle > 0) {
+        served.add(waiting.removeFirst());
         account.setIdle(--idle);
-        after(1 + random.nextInt(3), this::commit);
+        after(transactionMillis + random.nextInt(3), this::commit);
       }
-      while (waiting > opening && account.tryAcquire()) {
+      while (waiting.size() > opening && account.tryAcquire(waiting.get(opening))) {
         open();
       }
-      if (waiting <= opening) {
+      if (waiting.size() <= opening) {
         account.withdraw();
       }
     }
@@ -138,7 +148,7 @@ final class Simulation {
         after(
             thinkMillis,
             () -> {
-              waiting++;
+              waiting.add(nanos());
               dispatch();
             });
       }
@@ -146,7 +156,7 @@ final class Simulation {
     }
 
     private void free() {
-      if (account.mustYield()) {
+      if (account.mustYield(waiting.isEmpty() ? nanos() : waiting.getFirst())) {
         close();
       } else {
         account.setIdle(++idle);
@@ -169,7 +179,7 @@ final class Simulation {
       after(
           random.nextInt(2),
           () -> {
-            if (waiting > opening) {
+            if (waiting.size() > opening) {
               open();
             } else {
               account.release();
@@ -183,7 +193,7 @@ final class Simulation {
       after(
           random.nextInt(2),
           () -> {
-            while (idle > 0 && account.mustYield()) {
+            while (idle > 0 && account.mustYield(nanos())) {
               account.setIdle(--idle);
               close();
             }

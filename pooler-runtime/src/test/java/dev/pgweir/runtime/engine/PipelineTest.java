@@ -328,6 +328,17 @@ class PipelineTest {
     client.sees("3MB", "SHOW work_mem");
   }
 
+  @Test
+  void aSettingThatALibraryLaterForbidsDoesNotEndTheNextClient() {
+    oracle.rig.set("default_pool_size=1");
+    WireClient careless = oracle.rig.client();
+    WireClient next = oracle.rig.client();
+    careless.run("SET plpgsql.variable_conflict = use_column");
+    careless.run("DO $$BEGIN END$$");
+
+    assertThat(next.value("SHOW plpgsql.variable_conflict")).isEqualTo("error");
+  }
+
   private int oid(String function) {
     return Integer.parseInt(oracle.rig.sql("SELECT '" + function + "'::regprocedure::oid"));
   }
