@@ -4,6 +4,7 @@ import static dev.pgweir.runtime.hosts.TestTopology.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.pgweir.runtime.TestPooler;
+import dev.pgweir.testkit.TcpProxy;
 import dev.pgweir.testkit.TestPostgres;
 import dev.pgweir.testkit.WireClient;
 import java.time.Duration;
@@ -85,6 +86,40 @@ class BalancingTest {
 
       awaitEvenSpread();
       assertThat(load.stop()).hasSizeLessThanOrEqualTo(8);
+    }
+  }
+
+  @Test
+  void aBlackHoledStandbyIsNoticedAndOnlyItsOwnReadsFail() {
+    try (var link = TcpProxy.to(CLUSTER.first.port());
+        var pooler = TestPooler.start(Replicas.ini(List.of(link.port(), CLUSTER.second.port()), "pool_size=4"));
+        var load = new Load(8, pooler.login("ro"), this::read)) {
+      awaitEvenSpread();
+
+      link.blackHole();
+      eventually().until(() -> !load.errors().isEmpty());
+      assertThat(partOfFirst()).isZero();
+      link.resume();
+      link.reset();
+
+      awaitEvenSpread();
+      assertThat(load.stop()).hasSizeLessThan(4).allMatch(error -> error.contains("is down"));
+    }
+  }
+
+  @Test
+  void aHostWithTooManyConnectionsIsWaitedFor() {
+    String role = CLUSTER.primary.newRole("secret");
+    CLUSTER.primary.sql("postgres", "ALTER ROLE " + role + " CONNECTION LIMIT 1");
+    String ini = Replicas.ini(List.of(CLUSTER.primary.port()), "user=" + role + " password=secret");
+    try (var pooler = TestPooler.start(ini);
+        var load = new Load(5, pooler.login("rw"), this::read)) {
+      eventually().until(() -> CLUSTER.primary.log().contains("too many connections for role"));
+
+      eventually().until(() -> servedBy.size() >= SAMPLE);
+
+      assertThat(load.stop()).isEmpty();
+      assertThat(CLUSTER.primary.log().split("too many connections for role")).hasSizeLessThan(SAMPLE / 2);
     }
   }
 

@@ -38,6 +38,10 @@ final class Load implements AutoCloseable {
   /** Lets each client finish its transaction, and returns the errors that they met. */
   List<String> stop() {
     close();
+    return errors();
+  }
+
+  List<String> errors() {
     return List.copyOf(errors);
   }
 
