@@ -314,7 +314,8 @@ public final class Budget {
       return;
     }
     limit.pressed = true;
-    boolean anyIdle = limit.holders.stream().anyMatch(a -> a != waiter && a.kept() > 0 && a.idle > 0);
+    boolean anyIdle =
+        limit.holders.stream().anyMatch(a -> a != waiter && a.kept() > 0 && a.idle > 0);
     if (waiter.keepsOrder() && !anyIdle) {
       pressInOrder(limit, waiter, next);
       return;
@@ -360,14 +361,13 @@ public final class Budget {
       }
     }
     demands = next;
-    next.forEach(
-        (account, demand) -> {
-          account.demand = demand;
-          if (account.idle > 0 && !account.asked) {
-            account.asked = true;
-            account.holder.reclaim();
-          }
-        });
+    next.forEach((account, demand) -> {
+      account.demand = demand;
+      if (account.idle > 0 && !account.asked) {
+        account.asked = true;
+        account.holder.reclaim();
+      }
+    });
   }
 
   private static boolean starves(Account waiter, long now) {

@@ -232,14 +232,13 @@ final class Check {
 
     @Override
     public void granted() {
-      topology.post(
-          () -> {
-            if (own == account && step == Step.QUEUED) {
-              logIn(of, own);
-            } else {
-              own.release();
-            }
-          });
+      topology.post(() -> {
+        if (own == account && step == Step.QUEUED) {
+          logIn(of, own);
+        } else {
+          own.release();
+        }
+      });
     }
 
     /** A check never calls its connection idle, so it is never asked. */
@@ -262,20 +261,20 @@ final class Check {
     Future<Greeting> opening =
         topology.open(
             node.destination,
-            Map.of("user", as.user(), "database", as.database(), "application_name", "pgweir check"),
+            Map.of(
+                "user", as.user(), "database", as.database(), "application_name", "pgweir check"),
             as.credential());
     begin(Step.LOGGING_IN, () -> opening.cancel(false));
-    opening.addListener(
-        _ -> {
-          if (opening.isSuccess()) {
-            opening.getNow().channel().closeFuture().addListener(_ -> permits.release());
-          } else {
-            permits.release();
-          }
-          if (closed && opening.isSuccess()) {
-            opening.getNow().channel().close();
-          }
-        });
+    opening.addListener(_ -> {
+      if (opening.isSuccess()) {
+        opening.getNow().channel().closeFuture().addListener(_ -> permits.release());
+      } else {
+        permits.release();
+      }
+      if (closed && opening.isSuccess()) {
+        opening.getNow().channel().close();
+      }
+    });
     then(
         opening,
         greeting -> {
@@ -305,7 +304,11 @@ final class Check {
           topology.record(node, reading);
           // One address may be a balancer's, and only a new connection shows where it leads now.
           boolean stale = !needs.several() && (needs.urgent() || node.isDemoted(Topology.now()));
-          if (account == null || stale || isFrugal(account) || account.mustYield(System.nanoTime() - HEAD_START_NANOS)) {
+          if (account == null
+              || stale
+              || node.health == Health.FULL
+              || isFrugal(account)
+              || account.mustYield(System.nanoTime() - HEAD_START_NANOS)) {
             hangUp();
           }
           rest();
@@ -325,7 +328,8 @@ final class Check {
       overdue = true;
       node.silences++;
       String why = "no answer within %.0f s".formatted(needs.timeout());
-      var cause = step == Step.KNOCKING ? new ConnectException(why) : new SocketTimeoutException(why);
+      var cause =
+          step == Step.KNOCKING ? new ConnectException(why) : new SocketTimeoutException(why);
       node.failed(Health.DOWN, cause, now);
       topology.changed();
     }
@@ -373,18 +377,16 @@ final class Check {
   }
 
   private <T> void then(Future<T> future, Consumer<T> next) {
-    future.addListener(
-        _ ->
-            topology.post(
-                () -> {
-                  if (closed) {
-                    return;
-                  }
-                  if (future.isSuccess()) {
-                    next.accept(future.getNow());
-                  } else {
-                    failed(future.cause());
-                  }
-                }));
+    future.addListener(_ ->
+        topology.post(() -> {
+          if (closed) {
+            return;
+          }
+          if (future.isSuccess()) {
+            next.accept(future.getNow());
+          } else {
+            failed(future.cause());
+          }
+        }));
   }
 }

@@ -88,7 +88,8 @@ final class HostName {
     var next = new LinkedHashMap<SocketAddress, Node>();
     for (SocketAddress address : addresses) {
       Node known = nodes.get(address);
-      next.put(address, known != null ? known : new Node(host, new Destination(host.host(), address)));
+      next.put(
+          address, known != null ? known : new Node(host, new Destination(host.host(), address)));
     }
     if (!nodes.isEmpty() && !next.keySet().equals(nodes.keySet())) {
       LOG.info("host {} now stands for {}", host.host(), next.values());
@@ -121,12 +122,13 @@ final class HostName {
 
   private List<Node> family(boolean six) {
     var family = new ArrayList<Node>();
-    nodes.forEach(
-        (address, node) -> {
-          if (six == (address instanceof InetSocketAddress inet && inet.getAddress() instanceof Inet6Address)) {
-            family.add(node);
-          }
-        });
+    nodes.forEach((address, node) -> {
+      if (six
+          == (address instanceof InetSocketAddress inet
+              && inet.getAddress() instanceof Inet6Address)) {
+        family.add(node);
+      }
+    });
     return family;
   }
 }

@@ -188,7 +188,8 @@ final class Node {
   @Override
   public String toString() {
     String name = NetUtil.toSocketAddressString(host.host(), host.port());
-    boolean named = destination.address() instanceof InetSocketAddress && !address().equals(host.host());
+    boolean named =
+        destination.address() instanceof InetSocketAddress && !address().equals(host.host());
     return named ? name + " (" + address() + ")" : name;
   }
 }

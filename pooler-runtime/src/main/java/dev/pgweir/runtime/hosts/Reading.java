@@ -31,13 +31,15 @@ record Reading(
         pg_catalog.pg_last_wal_replay_lsn(),
         extract(epoch FROM pg_catalog.now() OPERATOR(pg_catalog.-)
           pg_catalog.pg_last_xact_replay_timestamp())
-      FROM pg_catalog.pg_is_in_recovery() standby, pg_catalog.pg_control_system()""";
+      FROM pg_catalog.pg_is_in_recovery() standby, pg_catalog.pg_control_system()\
+      """;
 
   /** For servers that hide or lack the log's functions. */
   static final String ROLE_SQL =
       """
       SELECT pg_catalog.pg_is_in_recovery(),
-        extract(epoch FROM pg_catalog.pg_postmaster_start_time()), '', '', '', '', ''""";
+        extract(epoch FROM pg_catalog.pg_postmaster_start_time()), '', '', '', '', ''\
+      """;
 
   /**
    * Reads the row of either query, with "" for null.

@@ -79,7 +79,10 @@ public final class Route {
           selection.accepted().isEmpty()
               ? node.health != Health.UNKNOWN || !hasSeveral()
               : node.health == Health.REACHABLE && hasSeveral();
-      if (worthTrying && !selection.accepted().contains(node) && mayRetry(node, now) && topology.explore(node, now)) {
+      if (worthTrying
+          && !selection.accepted().contains(node)
+          && mayRetry(node, now)
+          && topology.explore(node, now)) {
         return node;
       }
     }
@@ -106,12 +109,16 @@ public final class Route {
       var states = new ArrayList<String>();
       for (HostName host : hosts) {
         for (HostView view : topology.views(host)) {
-          String state = view.health() == Health.UP ? view.role().toString() : view.health().toString();
+          String state =
+              view.health() == Health.UP ? view.role().toString() : view.health().toString();
           String detail = view.detail().isEmpty() ? "" : " (" + view.detail() + ")";
           states.add("%s:%d is %s%s".formatted(view.host(), view.port(), state, detail));
         }
       }
-      String wanted = target() == Target.ANY || target() == Target.PREFER_STANDBY ? "host" : Setting.spell(target());
+      String wanted =
+          target() == Target.ANY || target() == Target.PREFER_STANDBY
+              ? "host"
+              : Setting.spell(target());
       return "no " + wanted + " is available: " + String.join(", ", states);
     }
   }
@@ -155,7 +162,9 @@ public final class Route {
           case "on" -> Role.STANDBY;
           default -> Role.PRIMARY;
         };
-    var login = new CheckLogin(database, entry.dbname().isEmpty() ? database : entry.dbname(), user, credential);
+    var login =
+        new CheckLogin(
+            database, entry.dbname().isEmpty() ? database : entry.dbname(), user, credential);
     synchronized (topology) {
       Node node = endpoint.node;
       boolean news = node.health != Health.UP || (role != Role.UNKNOWN && role != node.role);
@@ -208,7 +217,9 @@ public final class Route {
     }
   }
 
-  /** Calls {@code watcher}, on any thread, whenever {@link #pick} or {@link #accepts} may differ. */
+  /**
+   * Calls {@code watcher}, on any thread, whenever {@link #pick} or {@link #accepts} may differ.
+   */
   public void watch(Runnable watcher) {
     watchers.add(watcher);
   }
@@ -231,7 +242,10 @@ public final class Route {
     Selection before = selection;
     if (!hasSeveral()) {
       selection = before.ofOnlyHost(nodes, target(), routing());
-      surveyEnds = selection.accepted().stream().anyMatch(n -> n.health == Health.UP) ? Node.NEVER : surveyEnds;
+      surveyEnds =
+          selection.accepted().stream().anyMatch(n -> n.health == Health.UP)
+              ? Node.NEVER
+              : surveyEnds;
     } else if (isSurveying(now)) {
       selection = Selection.NONE;
     } else {
@@ -241,8 +255,9 @@ public final class Route {
     if (!next.equals(endpoints) && hasSeveral()) {
       LOG.info("database {} now uses {}", name, next.isEmpty() ? "no host" : next);
     }
-    selection.reasons().forEach(
-        (node, reason) -> {
+    selection
+        .reasons()
+        .forEach((node, reason) -> {
           if (node.health.isServing() && !reason.equals(before.reasons().get(node))) {
             LOG.warn("database {}: host {} is {}", name, node, reason);
           }
@@ -265,7 +280,8 @@ public final class Route {
 
   /** The watchers that are due a call. */
   Set<Runnable> takeWatchers(double now) {
-    if (!changed && (refusedAt < remindedAt || refusedAt == Node.NEVER || now < remindedAt + REMINDER)) {
+    if (!changed
+        && (refusedAt < remindedAt || refusedAt == Node.NEVER || now < remindedAt + REMINDER)) {
       return Set.of();
     }
     changed = false;

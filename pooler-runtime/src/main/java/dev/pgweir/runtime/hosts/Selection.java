@@ -53,21 +53,31 @@ record Selection(
       for (Node other : withRole(nodes, Role.PRIMARY)) {
         if (replaces(other, claimant)) {
           condemned.add(claimant);
-          reasons.put(claimant, "not used: " + other + " is kept as primary, as it was promoted later (its timeline is newer)");
+          reasons.put(
+              claimant,
+              "not used: "
+                  + other
+                  + " is kept as primary, as it was promoted later (its timeline is newer)");
         }
       }
     }
     List<Node> claimants = without(withRole(serving, Role.PRIMARY), condemned);
     Node kept =
         claimants.stream()
-            .min(Comparator.comparing((Node node) -> node != primary).thenComparing(node -> !node.chosen))
+            .min(
+                Comparator.comparing((Node node) -> node != primary)
+                    .thenComparing(node -> !node.chosen))
             .orElse(null);
     var primaries = new ArrayList<Node>();
     for (Node claimant : claimants) {
       if (kept == null || mayServeBeside(claimant, kept, target)) {
         primaries.add(claimant);
       } else {
-        reasons.put(claimant, "not used: " + kept + " is kept as primary, as it was chosen first and neither is known to be newer");
+        reasons.put(
+            claimant,
+            "not used: "
+                + kept
+                + " is kept as primary, as it was chosen first and neither is known to be newer");
       }
     }
 

@@ -81,24 +81,28 @@ public final class Topology implements AutoCloseable {
     Security.setProperty("networkaddress.cache.negative.ttl", "0");
   }
 
-  /** Takes a configuration. What is known about hosts that stay is kept, and so are their servers. */
+  /**
+   * Takes a configuration. What is known about hosts that stay is kept, and so are their servers.
+   */
   public synchronized void apply(PoolerConfig next) {
     config = next;
     monitor = next.monitor() == null ? null : monitorLogin(next.monitor(), next);
     var nextHosts = new LinkedHashMap<Host, HostName>();
     var nextRoutes = new LinkedHashMap<String, Route>();
     next.databases()
-        .forEach(
-            (name, entry) -> {
-              var own = new ArrayList<HostName>();
-              for (Host host : entry.hosts().stream().distinct().toList()) {
-                own.add(nextHosts.computeIfAbsent(host, h -> hosts.containsKey(h) ? hosts.get(h) : new HostName(h)));
-              }
-              Route route = routes.containsKey(name) ? routes.get(name) : new Route(this, name, entry, own);
-              route.configure(entry, own);
-              route.select(now());
-              nextRoutes.put(name, route);
-            });
+        .forEach((name, entry) -> {
+          var own = new ArrayList<HostName>();
+          for (Host host : entry.hosts().stream().distinct().toList()) {
+            own.add(
+                nextHosts.computeIfAbsent(
+                    host, h -> hosts.containsKey(h) ? hosts.get(h) : new HostName(h)));
+          }
+          Route route =
+              routes.containsKey(name) ? routes.get(name) : new Route(this, name, entry, own);
+          route.configure(entry, own);
+          route.select(now());
+          nextRoutes.put(name, route);
+        });
     hosts = nextHosts;
     routes = nextRoutes;
     if (ticker == null) {
@@ -108,7 +112,10 @@ public final class Topology implements AutoCloseable {
   }
 
   private static CheckLogin monitorLogin(Monitor monitor, PoolerConfig config) {
-    String secret = monitor.password().isEmpty() ? config.auth().users().get(monitor.user()) : monitor.password();
+    String secret =
+        monitor.password().isEmpty()
+            ? config.auth().users().get(monitor.user())
+            : monitor.password();
     String entry =
         config.databases().entrySet().stream()
             .filter(named -> named.getValue().dbname().equals(monitor.database()))
@@ -117,7 +124,10 @@ public final class Topology implements AutoCloseable {
             .min(String::compareTo)
             .orElse(monitor.database());
     return new CheckLogin(
-        entry, monitor.database(), monitor.user(), secret == null ? Credential.none() : Credential.ofSecret(secret));
+        entry,
+        monitor.database(),
+        monitor.user(),
+        secret == null ? Credential.none() : Credential.ofSecret(secret));
   }
 
   /** The route of the entry that serves a name, or null. It lasts as long as the entry does. */
@@ -144,20 +154,22 @@ public final class Topology implements AutoCloseable {
     Host host = name.host;
     if (name.nodes().isEmpty()) {
       Health health = name.awaitsFirstLookup() ? Health.UNKNOWN : Health.DOWN;
-      return List.of(new HostView(host.host(), host.port(), "", Role.UNKNOWN, health, null, 0, name.problem));
+      return List.of(
+          new HostView(host.host(), host.port(), "", Role.UNKNOWN, health, null, 0, name.problem));
     }
     return name.nodes().stream()
-        .map(
-            node ->
-                new HostView(
-                    host.host(),
-                    host.port(),
-                    node.address(),
-                    node.health == Health.DOWN || node.health == Health.STARTING ? Role.UNKNOWN : node.role,
-                    node.health,
-                    node.health.isServing() ? node.lag : null,
-                    node.endpoint.servers(),
-                    node.problem.isEmpty() && !name.problem.isEmpty() ? name.problem : detail(node)))
+        .map(node ->
+            new HostView(
+                host.host(),
+                host.port(),
+                node.address(),
+                node.health == Health.DOWN || node.health == Health.STARTING
+                    ? Role.UNKNOWN
+                    : node.role,
+                node.health,
+                node.health.isServing() ? node.lag : null,
+                node.endpoint.servers(),
+                node.problem.isEmpty() && !name.problem.isEmpty() ? name.problem : detail(node)))
         .toList();
   }
 
@@ -197,8 +209,9 @@ public final class Topology implements AutoCloseable {
 
   private void runChecks(double now) {
     Map<Node, Needs> needs = needs(now);
-    checks.entrySet().removeIf(
-        check -> {
+    checks
+        .entrySet()
+        .removeIf(check -> {
           boolean gone = !needs.containsKey(check.getKey());
           if (gone) {
             check.getValue().close();
@@ -271,12 +284,11 @@ public final class Topology implements AutoCloseable {
 
   /** Runs a task on the checks' loop, under the lock. */
   void post(Runnable task) {
-    execute(
-        () -> {
-          synchronized (this) {
-            task.run();
-          }
-        });
+    execute(() -> {
+      synchronized (this) {
+        task.run();
+      }
+    });
   }
 
   private void execute(Runnable task) {
@@ -291,7 +303,9 @@ public final class Topology implements AutoCloseable {
   void record(Node node, Reading reading) {
     double now = now();
     // An answer on an open connection does not show that there is room for a new one.
-    if (node.health != Health.FULL || node.role != reading.role() || node.mayRetry(now - 5, 5, false)) {
+    if (node.health != Health.FULL
+        || node.role != reading.role()
+        || node.mayRetry(now - 5, 5, false)) {
       node.up(reading.role(), now);
     }
     node.reading = reading;
@@ -304,7 +318,8 @@ public final class Topology implements AutoCloseable {
         clock.received(reading.written(), now);
       }
       node.lag = clock.lag(reading, now);
-    } else if (checks.keySet().stream().noneMatch(other -> leads(other, reading) && other.timeline() > reading.timeline())) {
+    } else if (checks.keySet().stream()
+        .noneMatch(other -> leads(other, reading) && other.timeline() > reading.timeline())) {
       clock.written(reading.written(), now);
     }
   }
@@ -340,7 +355,8 @@ public final class Topology implements AutoCloseable {
     return transport.connect(loop, destination.address(), new ChannelInboundHandlerAdapter());
   }
 
-  Future<Greeting> open(Destination destination, Map<String, String> startup, Credential credential) {
+  Future<Greeting> open(
+      Destination destination, Map<String, String> startup, Credential credential) {
     return connector.open(loop, destination, startup, credential);
   }
 

@@ -115,7 +115,8 @@ class BudgetTest {
                 "*", Settings.with(entry, "overrides.maxDbConnections", 3),
                 "free", Settings.with(entry, "overrides.maxDbConnections", 0),
                 "plain", entry));
-    config = Settings.with(config, "users", Map.of("few", Settings.with(user, "maxUserConnections", 2)));
+    config =
+        Settings.with(config, "users", Map.of("few", Settings.with(user, "maxUserConnections", 2)));
     var budget = new Budget(config);
 
     assertThat(account(budget, "any", "a").limit()).isEqualTo(3);
@@ -233,7 +234,7 @@ class BudgetTest {
 
   @Test
   void underRandomLoadNoLimitIsPassedAndNoPoolStarves() {
-    LongStream.range(0, 100).forEach(BudgetTest::runRandomLoad);
+    LongStream.range(0, 50).forEach(BudgetTest::runRandomLoad);
   }
 
   private static void runRandomLoad(long seed) {

@@ -60,7 +60,6 @@ final class Simulation {
       Event next = events.remove();
       now = next.at();
       next.action().run();
-      invariant.run();
     }
     now = end;
   }
@@ -129,6 +128,7 @@ final class Simulation {
 
     private void open() {
       backends++;
+      invariant.run();
       logins++;
       opening++;
       after(

@@ -51,22 +51,30 @@ class BalancingTest {
 
   @ParameterizedTest
   @CsvSource({"least-work, 1, 20", "least-work, 3, 20", "least-work, 12, 4", "round-robin, 3, 20"})
-  void readsSpreadEvenlyLeaveAPausedStandbyAndReturn(String balance, int clients, int poolSize, TestReporter reporter) {
-    String options = "max_lag=0.5 health_check_interval=0.1 load_balance_hosts=%s pool_size=%d".formatted(balance, poolSize);
+  void readsSpreadEvenlyLeaveAPausedStandbyAndReturn(
+      String balance, int clients, int poolSize, TestReporter reporter) {
+    String options =
+        "max_lag=0.5 health_check_interval=0.1 load_balance_hosts=%s pool_size=%d"
+            .formatted(balance, poolSize);
     try (TestPooler pooler = CLUSTER.pooler(options);
         var load = new Load(clients, pooler.login("ro"), this::read)) {
       double before = awaitEvenSpread();
 
       CLUSTER.first.sql("postgres", "SELECT pg_wal_replay_pause()");
       try {
-        eventually().until(() -> "paused".equals(CLUSTER.first.sql("postgres", "SELECT pg_get_wal_replay_pause_state()")));
+        eventually()
+            .until(() ->
+                "paused"
+                    .equals(
+                        CLUSTER.first.sql("postgres", "SELECT pg_get_wal_replay_pause_state()")));
         CLUSTER.primary.sql("postgres", "INSERT INTO commits VALUES (1)");
         eventually().until(() -> partOfFirst() == 0);
       } finally {
         CLUSTER.first.sql("postgres", "SELECT pg_wal_replay_resume()");
       }
 
-      reporter.publishEntry("percent on the first standby", before + ", then 0, then " + awaitEvenSpread());
+      reporter.publishEntry(
+          "percent on the first standby", before + ", then 0, then " + awaitEvenSpread());
       assertThat(load.stop()).isEmpty();
     }
   }
@@ -92,7 +100,9 @@ class BalancingTest {
   @Test
   void aBlackHoledStandbyIsNoticedAndOnlyItsOwnReadsFail() {
     try (var link = TcpProxy.to(CLUSTER.first.port());
-        var pooler = TestPooler.start(Replicas.ini(List.of(link.port(), CLUSTER.second.port()), "pool_size=4"));
+        var pooler =
+            TestPooler.start(
+                Replicas.ini(List.of(link.port(), CLUSTER.second.port()), "pool_size=4"));
         var load = new Load(8, pooler.login("ro"), this::read)) {
       awaitEvenSpread();
 
@@ -119,28 +129,37 @@ class BalancingTest {
       eventually().until(() -> servedBy.size() >= SAMPLE);
 
       assertThat(load.stop()).isEmpty();
-      assertThat(CLUSTER.primary.log().split("too many connections for role")).hasSizeLessThan(SAMPLE / 2);
+      assertThat(CLUSTER.primary.log().split("too many connections for role"))
+          .hasSizeLessThan(SAMPLE / 2);
     }
   }
 
   @Test
   void anIdlePrimaryMakesNoStandbyLate() {
-    try (TestPooler pooler = CLUSTER.pooler("max_lag=1 health_check_interval=0.1", "monitor_user = postgres")) {
+    try (TestPooler pooler =
+        CLUSTER.pooler("max_lag=1 health_check_interval=0.1", "monitor_user = postgres")) {
       CLUSTER.primary.sql("postgres", "INSERT INTO commits VALUES (2)");
       Topology topology = pooler.pooler().topology();
 
       eventually()
           .during(Duration.ofMillis(1500))
-          .until(() -> topology.snapshot().stream().filter(view -> Double.valueOf(0).equals(view.lagSeconds())).count() == 2);
+          .until(() ->
+              topology.snapshot().stream()
+                      .filter(view -> Double.valueOf(0).equals(view.lagSeconds()))
+                      .count()
+                  == 2);
     }
   }
 
   @Test
   void checksOfThreeHostsAndClientsShareALimitOfOne() {
-    try (TestPooler pooler = CLUSTER.pooler("health_check_interval=0.1", "max_user_connections = 1");
+    try (TestPooler pooler =
+            CLUSTER.pooler("health_check_interval=0.1", "max_user_connections = 1");
         var load = new Load(3, pooler.login("rw"), this::read)) {
       Topology topology = pooler.pooler().topology();
-      eventually().until(() -> topology.snapshot().stream().filter(view -> view.lagSeconds() != null).count() == 2);
+      eventually()
+          .until(() ->
+              topology.snapshot().stream().filter(view -> view.lagSeconds() != null).count() == 2);
 
       servedBy.clear();
       eventually().until(() -> servedBy.size() >= SAMPLE);

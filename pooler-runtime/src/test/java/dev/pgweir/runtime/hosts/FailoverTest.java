@@ -52,7 +52,8 @@ class FailoverTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"monitor_user = postgres", "", "max_db_connections = 4"})
-  void afterACrashIdleClientsCarryOnAndEachAcknowledgedCommitIsThereOnce(String setting, TestReporter reporter) {
+  void afterACrashIdleClientsCarryOnAndEachAcknowledgedCommitIsThereOnce(
+      String setting, TestReporter reporter) {
     TestPostgres next = cluster.first;
     cluster.makeSynchronous(next);
     try (TestPooler pooler = cluster.pooler("", setting);
@@ -61,7 +62,8 @@ class FailoverTest {
         WireClient pinned = pooler.login("rw").connect();
         var load = new Load(6, pooler.login("rw"), this::insert)) {
       idle.run("SET work_mem = '7MB'");
-      idle.exchange(parse("where", "SELECT inet_server_port() || current_setting('work_mem')"), sync());
+      idle.exchange(
+          parse("where", "SELECT inet_server_port() || current_setting('work_mem')"), sync());
       inTransaction.run("BEGIN; SELECT 1");
       pinned.run("CREATE TEMP TABLE scratch ()");
       awaitMoreCommits();
@@ -73,7 +75,9 @@ class FailoverTest {
       long promoted = Replicas.promote(next);
 
       assertThat(idle.readValue()).isEqualTo(next.port() + "7MB");
-      reporter.publishEntry("served ms after the promotion", Long.toString((System.nanoTime() - promoted) / 1_000_000));
+      reporter.publishEntry(
+          "served ms after the promotion",
+          Long.toString((System.nanoTime() - promoted) / 1_000_000));
       awaitMoreCommits();
       assertThat(load.stop()).noneMatch(error -> error.contains("read-only"));
       assertThat(commitsOn(next)).doesNotHaveDuplicates().containsAll(acknowledged);
@@ -102,7 +106,8 @@ class FailoverTest {
   @Test
   void aBlackHoledPrimaryIsLeftAndItsTransactionsEndOnceAnotherIsPromoted() {
     try (var link = TcpProxy.to(cluster.primary.port());
-        var pooler = TestPooler.start(Replicas.ini(List.of(link.port(), cluster.first.port()), ""));
+        var pooler =
+            TestPooler.start(Replicas.ini(List.of(link.port(), cluster.first.port()), ""));
         WireClient idle = pooler.login("rw").connect();
         WireClient stuck = pooler.login("rw").connect()) {
       stuck.run("BEGIN");
@@ -110,7 +115,8 @@ class FailoverTest {
 
       link.blackHole();
       stuck.send(query("COMMIT"));
-      eventually().until(() -> pooler.pooler().topology().snapshot().getFirst().health() == Health.DOWN);
+      eventually()
+          .until(() -> pooler.pooler().topology().snapshot().getFirst().health() == Health.DOWN);
       idle.send(query("SELECT inet_server_port()"));
       Replicas.promote(cluster.first);
 
@@ -127,10 +133,12 @@ class FailoverTest {
       pooler.reconfigure(Replicas.ini(cluster.ports(), "", "query_wait_timeout = 0.5"));
       cluster.primary.stop();
 
-      Reply error = client.send(query("INSERT INTO commits VALUES (0)")).readUntilClosed().getLast();
+      Reply error =
+          client.send(query("INSERT INTO commits VALUES (0)")).readUntilClosed().getLast();
 
       assertThat(error.message()).isEqualTo("query_wait_timeout");
-      assertThat(error.fields().get('D')).contains("no primary is available", cluster.first.port() + " is standby");
+      assertThat(error.fields().get('D'))
+          .contains("no primary is available", cluster.first.port() + " is standby");
     }
   }
 
@@ -154,13 +162,18 @@ class FailoverTest {
   @Test
   void theGreetingFollowsAPromotionEvenWhileThePoolIsFull() {
     try (var pooler = TestPooler.start(Replicas.ini(List.of(cluster.first.port()), "pool_size=1"));
-        var load = new Load(4, pooler.login("rw"), client -> client.run("BEGIN; SELECT pg_sleep(0.01); COMMIT"))) {
+        var load =
+            new Load(
+                4,
+                pooler.login("rw"),
+                client -> client.run("BEGIN; SELECT pg_sleep(0.01); COMMIT"))) {
       assertThat(greetedAsStandby(pooler)).isEqualTo("on");
 
       Replicas.promote(cluster.first);
 
       eventually().until(() -> greetedAsStandby(pooler).equals("off"));
-      eventually().until(() -> pooler.pooler().topology().snapshot().getFirst().role() == Role.PRIMARY);
+      eventually()
+          .until(() -> pooler.pooler().topology().snapshot().getFirst().role() == Role.PRIMARY);
       assertThat(load.stop()).isEmpty();
     }
   }
@@ -174,7 +187,8 @@ class FailoverTest {
   @Test
   void aSessionThatLandedOnADemotedPrimaryIsEndedOnceTheAddressHasMoved() {
     try (var service = TcpProxy.to(cluster.primary.port());
-        var pooler = TestPooler.start(Replicas.ini(List.of(service.port()), "", "pool_mode = session"))) {
+        var pooler =
+            TestPooler.start(Replicas.ini(List.of(service.port()), "", "pool_mode = session"))) {
       assertThat(greetedAsStandby(pooler)).isEqualTo("off");
       cluster.primary.stop();
       Replicas.promote(cluster.first);

@@ -21,12 +21,14 @@ final class Replicas implements AutoCloseable {
   }
 
   void makeSynchronous(TestPostgres standby) {
-    primary.set("synchronous_standby_names", "\"" + standby.sql("postgres", "SHOW cluster_name") + "\"");
+    primary.set(
+        "synchronous_standby_names", "\"" + standby.sql("postgres", "SHOW cluster_name") + "\"");
     eventually().until(() -> "1".equals(streaming("sync_state = 'sync'")));
   }
 
   private String streaming(String condition) {
-    return String.valueOf(primary.sql("postgres", "SELECT count(*) FROM pg_stat_replication WHERE " + condition));
+    return String.valueOf(
+        primary.sql("postgres", "SELECT count(*) FROM pg_stat_replication WHERE " + condition));
   }
 
   /** Returns when the promotion was asked for, by {@link System#nanoTime}. */
@@ -48,15 +50,15 @@ final class Replicas implements AutoCloseable {
   /** The entries {@code rw}, with the default target, and {@code ro}, in transaction mode. */
   static String ini(List<Integer> ports, String options, String... settings) {
     return """
-        [databases]
-        rw = host=%1$s port=%2$s dbname=postgres %3$s
-        ro = host=%1$s port=%2$s dbname=postgres target_session_attrs=standby %3$s
-        [pgbouncer]
-        pool_mode = transaction
-        log_connections = 0
-        log_disconnections = 0
-        %4$s
-        """
+    [databases]
+    rw = host=%1$s port=%2$s dbname=postgres %3$s
+    ro = host=%1$s port=%2$s dbname=postgres target_session_attrs=standby %3$s
+    [pgbouncer]
+    pool_mode = transaction
+    log_connections = 0
+    log_disconnections = 0
+    %4$s
+    """
         .formatted(
             ports.stream().map(_ -> TestPostgres.HOST).collect(joining(",")),
             ports.stream().map(String::valueOf).collect(joining(",")),

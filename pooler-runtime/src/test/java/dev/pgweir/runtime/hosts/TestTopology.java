@@ -30,7 +30,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A topology with a name service of its own, and the least of a pool that can use it. */
 final class TestTopology implements AutoCloseable {
-  static final Monitor SUPERUSER = new Monitor(TestPostgres.USER, TestPostgres.PASSWORD, "postgres");
+  static final Monitor SUPERUSER =
+      new Monitor(TestPostgres.USER, TestPostgres.PASSWORD, "postgres");
 
   final Map<String, List<String>> names = new ConcurrentHashMap<>();
   private final Transport transport = new Transport(1);
@@ -44,11 +45,18 @@ final class TestTopology implements AutoCloseable {
   }
 
   static ConditionFactory eventually() {
-    return await().atMost(Duration.ofSeconds(30)).pollDelay(Duration.ZERO).pollInterval(Duration.ofMillis(10));
+    return await()
+        .atMost(Duration.ofSeconds(30))
+        .pollDelay(Duration.ZERO)
+        .pollInterval(Duration.ofMillis(10));
   }
 
   static Database entry(@Nullable Target target, int... ports) {
-    return entry(target, Arrays.stream(ports).mapToObj(port -> new Host(TestPostgres.HOST, port)).toArray(Host[]::new));
+    return entry(
+        target,
+        Arrays.stream(ports)
+            .mapToObj(port -> new Host(TestPostgres.HOST, port))
+            .toArray(Host[]::new));
   }
 
   static Database entry(@Nullable Target target, Host... hosts) {
@@ -94,7 +102,9 @@ final class TestTopology implements AutoCloseable {
       return null;
     }
     opening.getNow().channel().close();
-    return route.connected(endpoint, opening.getNow(), "db", TestPostgres.USER, password) ? endpoint : null;
+    return route.connected(endpoint, opening.getNow(), "db", TestPostgres.USER, password)
+        ? endpoint
+        : null;
   }
 
   static List<Integer> ports(Route route) {
@@ -106,7 +116,10 @@ final class TestTopology implements AutoCloseable {
   }
 
   HostView view(int port) {
-    return topology.snapshot().stream().filter(view -> view.port() == port).findFirst().orElseThrow();
+    return topology.snapshot().stream()
+        .filter(view -> view.port() == port)
+        .findFirst()
+        .orElseThrow();
   }
 
   private InetAddress[] resolve(String name) throws UnknownHostException {

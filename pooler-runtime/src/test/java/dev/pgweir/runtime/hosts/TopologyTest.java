@@ -52,7 +52,8 @@ class TopologyTest {
     try (var postgres = TestPostgres.builder().start()) {
       String log = postgres.log();
       hosts.set("managed", true);
-      hosts.set("databases", Map.of("*", entry(null, postgres.port()), "gone", entry(null, closed)));
+      hosts.set(
+          "databases", Map.of("*", entry(null, postgres.port()), "gone", entry(null, closed)));
 
       eventually().until(() -> hosts.view(postgres.port()).health() == Health.REACHABLE);
       eventually().until(() -> hosts.view(closed).health() == Health.DOWN);
@@ -60,7 +61,8 @@ class TopologyTest {
       assertThat(hosts.view(postgres.port()).detail()).contains("the role is not known until");
       assertThat(hosts.view(closed).detail()).contains("refused");
       assertThat(postgres.sql("postgres", "SELECT 1")).isEqualTo("1");
-      assertThat(postgres.log().substring(log.length())).doesNotContain("startup packet", "FATAL", "client");
+      assertThat(postgres.log().substring(log.length()))
+          .doesNotContain("startup packet", "FATAL", "client");
     }
   }
 
@@ -87,7 +89,12 @@ class TopologyTest {
     String role = primary.newRole("secret");
     int[] both = {standby.port(), primary.port()};
     hosts.set("monitor", new Monitor(role, "secret", "postgres"));
-    eventually().until(() -> "1".equals(standby.sql("postgres", "SELECT 1 FROM pg_roles WHERE rolname = '" + role + "'")));
+    eventually()
+        .until(() ->
+            "1"
+                .equals(
+                    standby.sql(
+                        "postgres", "SELECT 1 FROM pg_roles WHERE rolname = '" + role + "'")));
     hosts.set(
         "databases",
         Map.of(
@@ -98,17 +105,21 @@ class TopologyTest {
             "any", entry(Target.ANY, both)));
 
     eventually()
-        .untilAsserted(
-            () -> {
-              assertThat(ports(hosts.route("rw"))).containsExactly(primary.port());
-              assertThat(ports(hosts.route("ro"))).containsExactly(standby.port());
-              assertThat(ports(hosts.route("prefer"))).containsExactly(standby.port());
-              assertThat(ports(hosts.route("fallback"))).containsExactly(primary.port());
-              assertThat(ports(hosts.route("any"))).hasSize(2);
-              assertThat(hosts.view(standby.port()).lagSeconds()).isZero();
-              assertThat(hosts.budget.snapshot().users()).extractingByKey(role).returns(2, usage -> usage.open());
-            });
-    assertThat(primary.sql("postgres", "SELECT count(*) FROM pg_stat_activity WHERE usename = '" + role + "'")).isEqualTo("1");
+        .untilAsserted(() -> {
+          assertThat(ports(hosts.route("rw"))).containsExactly(primary.port());
+          assertThat(ports(hosts.route("ro"))).containsExactly(standby.port());
+          assertThat(ports(hosts.route("prefer"))).containsExactly(standby.port());
+          assertThat(ports(hosts.route("fallback"))).containsExactly(primary.port());
+          assertThat(ports(hosts.route("any"))).hasSize(2);
+          assertThat(hosts.view(standby.port()).lagSeconds()).isZero();
+          assertThat(hosts.budget.snapshot().users())
+              .extractingByKey(role)
+              .returns(2, usage -> usage.open());
+        });
+    assertThat(
+            primary.sql(
+                "postgres", "SELECT count(*) FROM pg_stat_activity WHERE usename = '" + role + "'"))
+        .isEqualTo("1");
   }
 
   @Test
@@ -119,7 +130,9 @@ class TopologyTest {
     assertThat(port(hosts.connect(route))).isEqualTo(standby.port());
 
     eventually().until(() -> hosts.view(standby.port()).lagSeconds() != null);
-    assertThat(hosts.view(standby.port()).detail()).contains("checks cannot log in as nobody").doesNotContain("wrong-secret");
+    assertThat(hosts.view(standby.port()).detail())
+        .contains("checks cannot log in as nobody")
+        .doesNotContain("wrong-secret");
   }
 
   @Test
@@ -140,11 +153,10 @@ class TopologyTest {
     route.watch(calls::incrementAndGet);
 
     eventually()
-        .untilAsserted(
-            () ->
-                assertThat(route.whyNone())
-                    .startsWith("no primary is available")
-                    .contains(standby.port() + " is standby", closed + " is down"));
+        .untilAsserted(() ->
+            assertThat(route.whyNone())
+                .startsWith("no primary is available")
+                .contains(standby.port() + " is standby", closed + " is down"));
     assertThat(route.pick(_ -> 0)).isNull();
     eventually().until(() -> calls.get() > 0);
   }
@@ -181,7 +193,8 @@ class TopologyTest {
 
   @Test
   void aChangedAddressRetiresTheOldOneButAnOutageOfDnsDoesNot() {
-    Route route = hosts.set("network.dnsMaxTtl", 0.1).use(entry(null, new Host("pg", primary.port())));
+    Route route =
+        hosts.set("network.dnsMaxTtl", 0.1).use(entry(null, new Host("pg", primary.port())));
     eventually().until(() -> hosts.view(primary.port()).detail().contains("DNS lookup failed"));
     hosts.names.put("pg", List.of("127.0.0.1"));
     Endpoint old = hosts.connect(route);
@@ -207,7 +220,8 @@ class TopologyTest {
 
   @Test
   void aSocketDirectoryIsAHost() {
-    Route route = hosts.use(entry(null, new Host(primary.socketDirectory().toString(), primary.port())));
+    Route route =
+        hosts.use(entry(null, new Host(primary.socketDirectory().toString(), primary.port())));
     assertThat(hosts.connect(route).node.address()).endsWith("/.s.PGSQL." + primary.port());
   }
 
@@ -239,20 +253,25 @@ class TopologyTest {
     int[] both = {TestPostgres.shared().port(), primary.port()};
     hosts.set("monitor", SUPERUSER).set("databases", Map.of("db", entry(null, both)));
 
-    eventually().untilAsserted(() -> assertThat(hosts.topology.snapshot()).anyMatch(view -> view.detail().contains("is kept as primary")));
+    eventually()
+        .untilAsserted(() ->
+            assertThat(hosts.topology.snapshot())
+                .anyMatch(view -> view.detail().contains("is kept as primary")));
     assertThat(hosts.route("db").endpoints()).hasSize(1);
   }
 
   @Test
   void ofTwoPrimariesTheOnePromotedLaterIsKeptEvenWhileItIsDown() {
     try (var promoted = TestPostgres.builder().startStandbyOf(primary)) {
-      Route route = hosts.set("monitor", SUPERUSER).use(entry(null, primary.port(), promoted.port()));
+      Route route =
+          hosts.set("monitor", SUPERUSER).use(entry(null, primary.port(), promoted.port()));
       Endpoint old = hosts.connect(route);
 
       promoted.promote();
       eventually().until(() -> ports(route).equals(List.of(promoted.port())));
       assertThat(old.down()).isTrue();
-      assertThat(hosts.view(primary.port()).detail()).contains(promoted.port() + " is kept as primary", "promoted later");
+      assertThat(hosts.view(primary.port()).detail())
+          .contains(promoted.port() + " is kept as primary", "promoted later");
 
       promoted.kill();
       eventually().until(() -> hosts.view(promoted.port()).health() != Health.UP);
@@ -269,7 +288,8 @@ class TopologyTest {
     Route route = hosts.use(entry(null, primary.port()));
     Endpoint endpoint = hosts.connect(route);
 
-    assertThat(route.failed(endpoint, new PgException(PgError.fatal("28P01", "password")))).isFalse();
+    assertThat(route.failed(endpoint, new PgException(PgError.fatal("28P01", "password"))))
+        .isFalse();
     assertThat(hosts.view(primary.port()).health()).isEqualTo(Health.UP);
     for (String state : List.of("57P03", "53300")) {
       assertThat(route.failed(endpoint, new PgException(PgError.fatal(state, "not now")))).isTrue();
