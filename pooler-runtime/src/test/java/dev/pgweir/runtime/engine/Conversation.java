@@ -129,6 +129,8 @@ final class Conversation {
     }
     Map<Character, String> fields = reply.fields();
     fields.keySet().removeAll(List.of('S', 'V', 'C', 'M', 'F', 'L', 'R'));
+    // A backend spells a routine's name as the search path had it at that backend's first call.
+    fields.computeIfPresent('W', (_, context) -> context.replace("public.", ""));
     return fields.isEmpty() ? reply.toString() : reply + " " + fields;
   }
 }
