@@ -34,12 +34,15 @@ class ArchitectureTest {
           .toList();
 
   private static final JavaClasses CLASSES =
-      new ClassFileImporter().importUrl(Pooler.class.getProtectionDomain().getCodeSource().getLocation());
+      new ClassFileImporter()
+          .importUrl(Pooler.class.getProtectionDomain().getCodeSource().getLocation());
 
   @Test
   void importsRunOneWay() {
     List<String> all = LAYERS.stream().flatMap(List::stream).toList();
-    assertThat(CLASSES.stream().map(JavaClass::getPackageName).filter(name -> name.startsWith(ROOT))).isSubsetOf(all);
+    assertThat(
+            CLASSES.stream().map(JavaClass::getPackageName).filter(name -> name.startsWith(ROOT)))
+        .isSubsetOf(all);
     for (List<String> layer : LAYERS.subList(1, LAYERS.size())) {
       String[] above = all.subList(0, all.indexOf(layer.getFirst())).toArray(String[]::new);
       noClasses()

@@ -17,9 +17,10 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /**
- * A pooler in this JVM, on a free loopback port, from the text of an ini file. Unless that text says
- * otherwise it has one event loop and no Unix socket, and the superuser of {@link TestPostgres} is in
- * its user list and may use its console. Relative paths lead to {@link #folder}.
+ * A pooler in this JVM, on a free loopback port, from the text of an ini file. Unless that text
+ * says otherwise it has one event loop and no Unix socket, and the superuser of {@link
+ * TestPostgres} is in its user list and may use its console. Relative paths lead to {@link
+ * #folder}.
  */
 public final class TestPooler implements AutoCloseable {
   private static final String PREAMBLE =
@@ -47,7 +48,8 @@ public final class TestPooler implements AutoCloseable {
 
   /** An ini that passes every name on to a server. It ends in [pgbouncer], with these lines. */
   public static String ini(TestPostgres postgres, String... settings) {
-    return "[databases]\n* = host=%s port=%d\n[pgbouncer]\n%s\n".formatted(TestPostgres.HOST, postgres.port(), String.join("\n", settings));
+    return "[databases]\n* = host=%s port=%d\n[pgbouncer]\n%s\n"
+        .formatted(TestPostgres.HOST, postgres.port(), String.join("\n", settings));
   }
 
   private TestPooler(String ini, Map<String, String> users) {
@@ -87,7 +89,10 @@ public final class TestPooler implements AutoCloseable {
 
   /** A login as the superuser, to be adjusted or connected. */
   public Login login(String database) {
-    return WireClient.to(port()).user(TestPostgres.USER).password(TestPostgres.PASSWORD).database(database);
+    return WireClient.to(port())
+        .user(TestPostgres.USER)
+        .password(TestPostgres.PASSWORD)
+        .database(database);
   }
 
   /** A new connection to the console, as an administrator. */

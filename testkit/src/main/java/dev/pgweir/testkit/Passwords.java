@@ -81,7 +81,8 @@ final class Passwords {
     if (salted == null) {
       byte[] rawSalt = Base64.getDecoder().decode(salt);
       var spec = new PBEKeySpec(password.toCharArray(), rawSalt, Integer.parseInt(iterations), 256);
-      salted = SecretKeyFactory.getInstance("PBKDF2WithHmacSHA256").generateSecret(spec).getEncoded();
+      salted =
+          SecretKeyFactory.getInstance("PBKDF2WithHmacSHA256").generateSecret(spec).getEncoded();
       SALTED.put(key, salted);
     }
     return salted;

@@ -242,7 +242,9 @@ public final class TestPostgres implements AutoCloseable {
     sql("postgres", "SELECT pg_promote()");
   }
 
-  /** Restarts a server as a standby of another, or as a stale one if their histories have parted. */
+  /**
+   * Restarts a server as a standby of another, or as a stale one if their histories have parted.
+   */
   public void follow(TestPostgres primary) {
     stop();
     options.file("standby.signal", "").set("primary_conninfo", primary.conninfo());
@@ -361,7 +363,8 @@ public final class TestPostgres implements AutoCloseable {
   private void backUpTo(TestPostgres standby) throws IOException {
     boolean old = majorVersion() < 15;
     try (WireClient client = login("postgres").connect()) {
-      client.run(old ? "SELECT pg_start_backup('', true, false)" : "SELECT pg_backup_start('', true)");
+      client.run(
+          old ? "SELECT pg_start_backup('', true, false)" : "SELECT pg_backup_start('', true)");
       copy(dataDirectory(), standby.dataDirectory());
       String stop = old ? "pg_stop_backup(false, false)" : "pg_backup_stop(false)";
       standby.write("backup_label", client.rows("SELECT labelfile FROM " + stop).getFirst());

@@ -63,7 +63,10 @@ class TestkitTest {
     try (primary;
         TestPostgres standby = TestPostgres.builder().startStandbyOf(primary)) {
       Login md5 = standby.login("postgres").user(primary.newRole("pw")).password("pw");
-      await().atMost(Duration.ofSeconds(30)).ignoreExceptions().untilAsserted(() -> md5.connect().close());
+      await()
+          .atMost(Duration.ofSeconds(30))
+          .ignoreExceptions()
+          .untilAsserted(() -> md5.connect().close());
       primary.kill();
       standby.promote();
       assertThat(standby.sql("postgres", "SELECT pg_is_in_recovery()")).isEqualTo("f");

@@ -18,7 +18,8 @@ record Line(long millis, Level level, String logger, String message, @Nullable T
   private static final int LONGEST_MESSAGE = 8192;
   private static final long PID = ProcessHandle.current().pid();
   private static final DateTimeFormatter TIME =
-      DateTimeFormatter.ofPattern("yyyy-MM-dd HH:mm:ss.SSS 'UTC'", Locale.ROOT).withZone(ZoneOffset.UTC);
+      DateTimeFormatter.ofPattern("yyyy-MM-dd HH:mm:ss.SSS 'UTC'", Locale.ROOT)
+          .withZone(ZoneOffset.UTC);
 
   Line {
     if (message.length() > LONGEST_MESSAGE) {
@@ -44,7 +45,9 @@ record Line(long millis, Level level, String logger, String message, @Nullable T
   }
 
   String json() {
-    return "{\"time\":\"" + Instant.ofEpochMilli(millis) + "\""
+    return "{\"time\":\""
+        + Instant.ofEpochMilli(millis)
+        + "\""
         + field("level", level.name().toLowerCase(Locale.ROOT))
         + field("logger", logger)
         + field("message", message)
@@ -74,7 +77,10 @@ record Line(long millis, Level level, String logger, String message, @Nullable T
         case '\t' -> escaped.append("\\t");
         default -> {
           switch (Character.getType(c)) {
-            case Character.CONTROL, Character.FORMAT, Character.LINE_SEPARATOR, Character.PARAGRAPH_SEPARATOR ->
+            case Character.CONTROL,
+                Character.FORMAT,
+                Character.LINE_SEPARATOR,
+                Character.PARAGRAPH_SEPARATOR ->
                 escaped.append("\\u").append(HexFormat.of().toHexDigits(c));
             default -> escaped.append(c);
           }

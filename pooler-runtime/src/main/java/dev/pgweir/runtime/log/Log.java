@@ -41,7 +41,8 @@ public final class Log {
   private static volatile boolean quiet;
 
   // Only the writer touches these two.
-  private static Outputs outputs = new Outputs(LogFormat.TEXT, OutputStream.nullOutputStream(), null);
+  private static Outputs outputs =
+      new Outputs(LogFormat.TEXT, OutputStream.nullOutputStream(), null);
   private static long reportedDrops;
 
   static {
@@ -72,10 +73,13 @@ public final class Log {
    */
   public static void configure(PoolerConfig config) {
     Listening listening = config.listening();
-    Syslog syslog = listening.syslog() ? new Syslog(listening.syslogIdent(), listening.syslogFacility()) : null;
+    Syslog syslog =
+        listening.syslog() ? new Syslog(listening.syslogIdent(), listening.syslogFacility()) : null;
     try {
       OutputStream file =
-          listening.logfile().isEmpty() ? OutputStream.nullOutputStream() : new FileOutputStream(listening.logfile(), true);
+          listening.logfile().isEmpty()
+              ? OutputStream.nullOutputStream()
+              : new FileOutputStream(listening.logfile(), true);
       if (!QUEUE.offer(new Switch(new Outputs(config.logging().logFormat(), file, syslog)))) {
         file.close();
       }
@@ -136,8 +140,10 @@ public final class Log {
       }
       long dropped = DROPPED.get();
       if (dropped > reportedDrops && QUEUE.isEmpty()) {
-        String message = (dropped - reportedDrops) + " log lines were dropped, as they could not be written";
-        lines.add(new Line(System.currentTimeMillis(), Level.WARN, Log.class.getName(), message, null));
+        String message =
+            (dropped - reportedDrops) + " log lines were dropped, as they could not be written";
+        lines.add(
+            new Line(System.currentTimeMillis(), Level.WARN, Log.class.getName(), message, null));
         reportedDrops = dropped;
       }
       write(lines);

@@ -86,7 +86,11 @@ public final class LogProvider implements SLF4JServiceProvider {
 
     @Override
     protected void handleNormalizedLoggingCall(
-        Level level, @Nullable Marker marker, String pattern, Object @Nullable [] arguments, @Nullable Throwable failure) {
+        Level level,
+        @Nullable Marker marker,
+        String pattern,
+        Object @Nullable [] arguments,
+        @Nullable Throwable failure) {
       String message = String.valueOf(MessageFormatter.basicArrayFormat(pattern, arguments));
       Log.submit(new Line(System.currentTimeMillis(), level, name, message, failure));
     }

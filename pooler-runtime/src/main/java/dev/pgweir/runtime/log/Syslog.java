@@ -29,7 +29,9 @@ final class Syslog {
             FunctionDescriptor.ofVoid(JAVA_INT, ADDRESS, ADDRESS),
             Linker.Option.firstVariadicArg(2));
     call(
-        linker.downcallHandle(linker.defaultLookup().findOrThrow("openlog"), FunctionDescriptor.ofVoid(ADDRESS, JAVA_INT, JAVA_INT)),
+        linker.downcallHandle(
+            linker.defaultLookup().findOrThrow("openlog"),
+            FunctionDescriptor.ofVoid(ADDRESS, JAVA_INT, JAVA_INT)),
         IDENTS.computeIfAbsent(ident, Arena.global()::allocateFrom),
         LOG_PID,
         facility(facility) << 3);
@@ -44,7 +46,9 @@ final class Syslog {
       case String local when local.matches("local[0-7]") -> 16 + local.charAt(5) - '0';
       default ->
           throw new IllegalArgumentException(
-              "syslog_facility must be auth, authpriv, daemon, user, or local0 to local7, not \"" + name + "\"");
+              "syslog_facility must be auth, authpriv, daemon, user, or local0 to local7, not \""
+                  + name
+                  + "\"");
     };
   }
 

@@ -12,8 +12,9 @@ import java.util.function.Function;
 import java.util.function.ToLongFunction;
 
 /**
- * The metrics of each pool. Clients choose database and user names, so only so many pools get labels
- * of their own, and the rest are summed. A pool keeps its labels for life, so no counter jumps.
+ * The metrics of each pool. Clients choose database and user names, so only so many pools get
+ * labels of their own, and the rest are summed. A pool keeps its labels for life, so no counter
+ * jumps.
  */
 final class PoolMetrics {
   static final int MAX_LABELLED = 200;
@@ -28,31 +29,53 @@ final class PoolMetrics {
         "pgweir_clients",
         "Clients that have a server (active), wait for one, or need none (idle).",
         split("state", pool -> clientStates(pool.counts())));
-    scrape.gauge("pgweir_servers", "Server connections by state.", split("state", pool -> serverStates(pool.counts())));
-    scrape.gauge("pgweir_pins", "Pinned servers by reason. A server may have several.", split("reason", PoolView::pins));
-    scrape.gauge("pgweir_pool_size", "The pool's size, or 0 if it is unlimited.", each(group -> group.stream().mapToLong(PoolView::size).sum()));
+    scrape.gauge(
+        "pgweir_servers",
+        "Server connections by state.",
+        split("state", pool -> serverStates(pool.counts())));
+    scrape.gauge(
+        "pgweir_pins",
+        "Pinned servers by reason. A server may have several.",
+        split("reason", PoolView::pins));
+    scrape.gauge(
+        "pgweir_pool_size",
+        "The pool's size, or 0 if it is unlimited.",
+        each(group -> group.stream().mapToLong(PoolView::size).sum()));
     scrape.gauge(
         "pgweir_max_wait_seconds",
         "How long the first client in the queue has waited.",
         each(group -> group.stream().mapToLong(PoolView::maxWaitNanos).max().orElse(0) / 1e9));
     scrape.counter("pgweir_transactions_total", "Transactions.", sum(Totals::transactions));
     scrape.counter("pgweir_queries_total", "Queries.", sum(Totals::queries));
-    scrape.counter("pgweir_received_bytes_total", "Bytes from clients.", sum(Totals::bytesReceived));
+    scrape.counter(
+        "pgweir_received_bytes_total", "Bytes from clients.", sum(Totals::bytesReceived));
     scrape.counter("pgweir_sent_bytes_total", "Bytes to clients.", sum(Totals::bytesSent));
-    scrape.counter("pgweir_batches_total", "Writes that carried the reads of several clients.", sum(Totals::batches));
-    scrape.counter("pgweir_batched_queries_total", "Reads sent in batches.", sum(Totals::batchedQueries));
-    scrape.counter("pgweir_batch_retries_total", "Reads taken out of a batch and sent again.", sum(Totals::batchRetries));
+    scrape.counter(
+        "pgweir_batches_total",
+        "Writes that carried the reads of several clients.",
+        sum(Totals::batches));
+    scrape.counter(
+        "pgweir_batched_queries_total", "Reads sent in batches.", sum(Totals::batchedQueries));
+    scrape.counter(
+        "pgweir_batch_retries_total",
+        "Reads taken out of a batch and sent again.",
+        sum(Totals::batchRetries));
     scrape.histogram(
-        "pgweir_wait_seconds", "Time spent waiting for a server.", each(group -> group.stream().map(pool -> pool.totals().waits()).toList()));
+        "pgweir_wait_seconds",
+        "Time spent waiting for a server.",
+        each(group -> group.stream().map(pool -> pool.totals().waits()).toList()));
     scrape.histogram(
-        "pgweir_query_seconds", "Time that queries took.", each(group -> group.stream().map(pool -> pool.totals().queryTimes()).toList()));
+        "pgweir_query_seconds",
+        "Time that queries took.",
+        each(group -> group.stream().map(pool -> pool.totals().queryTimes()).toList()));
   }
 
   private static Map<String, Integer> clientStates(Counts counts) {
     // The queue also holds logins, and a batch is one server for several clients.
     int waiting = Math.min(counts.clients(), counts.waiting());
     int active = Math.min(counts.clients() - waiting, counts.active());
-    return Map.of("active", active, "waiting", counts.waiting(), "idle", counts.clients() - waiting - active);
+    return Map.of(
+        "active", active, "waiting", counts.waiting(), "idle", counts.clients() - waiting - active);
   }
 
   private static Map<String, Integer> serverStates(Counts counts) {
@@ -67,7 +90,12 @@ final class PoolMetrics {
   private void group(List<PoolView> pools) {
     var next = new HashMap<Labels, Labels>();
     groups = new HashMap<>();
-    long free = MAX_LABELLED - pools.stream().map(PoolMetrics::labels).filter(own -> own.equals(shownAs.get(own))).count();
+    long free =
+        MAX_LABELLED
+            - pools.stream()
+                .map(PoolMetrics::labels)
+                .filter(own -> own.equals(shownAs.get(own)))
+                .count();
     for (PoolView pool : pools) {
       Labels own = labels(pool);
       Labels shown = shownAs.get(own);
@@ -96,9 +124,12 @@ final class PoolMetrics {
 
   private Map<Labels, Integer> split(String label, Function<PoolView, Map<String, Integer>> parts) {
     var values = new HashMap<Labels, Integer>();
-    groups.forEach(
-        (labels, group) ->
-            group.forEach(pool -> parts.apply(pool).forEach((part, count) -> values.merge(labels.add(label, part), count, Integer::sum))));
+    groups.forEach((labels, group) ->
+        group.forEach(pool ->
+            parts
+                .apply(pool)
+                .forEach(
+                    (part, count) -> values.merge(labels.add(label, part), count, Integer::sum))));
     return values;
   }
 }

@@ -24,7 +24,8 @@ import java.util.stream.Stream;
 /** The metrics of one request, on their way to Prometheus's text format. */
 final class Scrape {
   private static final List<Double> BOUNDS =
-      Stream.concat(Histogram.BOUNDS_IN_SECONDS.stream(), Stream.of(Double.POSITIVE_INFINITY)).toList();
+      Stream.concat(Histogram.BOUNDS_IN_SECONDS.stream(), Stream.of(Double.POSITIVE_INFINITY))
+          .toList();
 
   private final List<MetricSnapshot> metrics = new ArrayList<>();
 
@@ -34,7 +35,9 @@ final class Scrape {
 
   void gauge(String name, String help, Map<Labels, ? extends Number> values) {
     GaugeSnapshot.Builder metric = GaugeSnapshot.builder().name(name).help(help);
-    values.forEach((labels, value) -> metric.dataPoint(GaugeDataPointSnapshot.builder().labels(labels).value(value.doubleValue()).build()));
+    values.forEach((labels, value) ->
+        metric.dataPoint(
+            GaugeDataPointSnapshot.builder().labels(labels).value(value.doubleValue()).build()));
     metrics.add(metric.build());
   }
 
@@ -44,25 +47,29 @@ final class Scrape {
 
   void counter(String name, String help, Map<Labels, ? extends Number> values) {
     // The library adds the suffix again.
-    CounterSnapshot.Builder metric = CounterSnapshot.builder().name(name.replaceFirst("_total$", "")).help(help);
-    values.forEach((labels, value) -> metric.dataPoint(CounterDataPointSnapshot.builder().labels(labels).value(value.doubleValue()).build()));
+    CounterSnapshot.Builder metric =
+        CounterSnapshot.builder().name(name.replaceFirst("_total$", "")).help(help);
+    values.forEach((labels, value) ->
+        metric.dataPoint(
+            CounterDataPointSnapshot.builder().labels(labels).value(value.doubleValue()).build()));
     metrics.add(metric.build());
   }
 
   /** Each label set gets the sum of its histograms. */
   void histogram(String name, String help, Map<Labels, List<Histogram.Counts>> values) {
     HistogramSnapshot.Builder metric = HistogramSnapshot.builder().name(name).help(help);
-    values.forEach(
-        (labels, parts) -> {
-          List<Long> counts =
-              IntStream.range(0, BOUNDS.size()).mapToObj(i -> parts.stream().mapToLong(part -> part.counts().get(i)).sum()).toList();
-          metric.dataPoint(
-              HistogramDataPointSnapshot.builder()
-                  .labels(labels)
-                  .classicHistogramBuckets(ClassicHistogramBuckets.of(BOUNDS, counts))
-                  .sum(parts.stream().mapToDouble(part -> part.totalNanos() / 1e9).sum())
-                  .build());
-        });
+    values.forEach((labels, parts) -> {
+      List<Long> counts =
+          IntStream.range(0, BOUNDS.size())
+              .mapToObj(i -> parts.stream().mapToLong(part -> part.counts().get(i)).sum())
+              .toList();
+      metric.dataPoint(
+          HistogramDataPointSnapshot.builder()
+              .labels(labels)
+              .classicHistogramBuckets(ClassicHistogramBuckets.of(BOUNDS, counts))
+              .sum(parts.stream().mapToDouble(part -> part.totalNanos() / 1e9).sum())
+              .build());
+    });
     metrics.add(metric.build());
   }
 

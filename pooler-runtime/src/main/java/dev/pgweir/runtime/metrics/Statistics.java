@@ -30,7 +30,10 @@ public final class Statistics {
     long average(Collection<String> databases, Stat stat) {
       // A pool that is dropped takes its totals with it.
       return stat.average(
-          counted -> databases.stream().mapToLong(name -> Math.max(0, end.get(name, counted) - start.get(name, counted))).sum(),
+          counted ->
+              databases.stream()
+                  .mapToLong(name -> Math.max(0, end.get(name, counted) - start.get(name, counted)))
+                  .sum(),
           (end.nanoTime - start.nanoTime) / 1e9);
     }
   }
@@ -86,13 +89,16 @@ public final class Statistics {
   private Row row(String title, Collection<String> databases, Sample now) {
     Period period = last;
     return new Row(
-        title, stat -> databases.stream().mapToLong(name -> now.get(name, stat)).sum(), stat -> period.average(databases, stat));
+        title,
+        stat -> databases.stream().mapToLong(name -> now.get(name, stat)).sum(),
+        stat -> period.average(databases, stat));
   }
 
   private Sample sample() {
     var databases = new TreeMap<String, Map<Stat, Long>>();
     for (PoolView pool : pools.snapshot(false).join()) {
-      Map<Stat, Long> sums = databases.computeIfAbsent(pool.database(), _ -> new EnumMap<>(Stat.class));
+      Map<Stat, Long> sums =
+          databases.computeIfAbsent(pool.database(), _ -> new EnumMap<>(Stat.class));
       for (Stat stat : Stat.values()) {
         sums.merge(stat, stat.of(pool.totals()), Long::sum);
       }

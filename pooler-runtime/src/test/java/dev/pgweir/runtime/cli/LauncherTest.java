@@ -26,7 +26,9 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Runs the real launcher and its JVM flags over the compiled classes, with a cache that is no good. */
+/**
+ * Runs the real launcher and its JVM flags over the compiled classes, with a cache that is no good.
+ */
 class LauncherTest {
   private static final Duration PATIENCE = Duration.ofSeconds(60);
 
@@ -48,11 +50,16 @@ class LauncherTest {
     var manifest = new java.util.jar.Manifest();
     manifest.getMainAttributes().put(Attributes.Name.MANIFEST_VERSION, "1.0");
     manifest.getMainAttributes().put(Attributes.Name.MAIN_CLASS, Main.class.getName());
-    manifest.getMainAttributes().put(
-        Attributes.Name.CLASS_PATH,
-        Stream.of(System.getProperty("java.class.path").split(File.pathSeparator)).map(entry -> Path.of(entry).toUri().toString()).collect(joining(" ")));
+    manifest
+        .getMainAttributes()
+        .put(
+            Attributes.Name.CLASS_PATH,
+            Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
+                .map(entry -> Path.of(entry).toUri().toString())
+                .collect(joining(" ")));
     new JarOutputStream(Files.newOutputStream(home.resolve("lib/pgweir.jar")), manifest).close();
-    Files.writeString(folder.resolve("users.txt"), "\"postgres\" \"" + TestPostgres.PASSWORD + "\"");
+    Files.writeString(
+        folder.resolve("users.txt"), "\"postgres\" \"" + TestPostgres.PASSWORD + "\"");
     ini =
         Files.writeString(
             folder.resolve("pgbouncer.ini"),
@@ -78,12 +85,19 @@ class LauncherTest {
   }
 
   private Process launch(String... arguments) throws IOException {
-    var builder = new ProcessBuilder(Stream.concat(Stream.of(folder + "/pgweir"), Stream.of(arguments)).toList());
+    var builder =
+        new ProcessBuilder(
+            Stream.concat(Stream.of(folder + "/pgweir"), Stream.of(arguments)).toList());
     builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
     builder.environment().put("PGWEIR_JAVA_OPTS", "-XX:TieredStopAtLevel=1");
     builder.environment().remove("JAVA_TOOL_OPTIONS");
     builder.environment().remove("NOTIFY_SOCKET");
-    Process process = builder.directory(folder.toFile()).redirectErrorStream(true).redirectOutput(folder.resolve("output").toFile()).start();
+    Process process =
+        builder
+            .directory(folder.toFile())
+            .redirectErrorStream(true)
+            .redirectOutput(folder.resolve("output").toFile())
+            .start();
     started.add(process.toHandle());
     return process;
   }
@@ -99,7 +113,8 @@ class LauncherTest {
   }
 
   private void signal(String name, long pid) throws Exception {
-    assertThat(new ProcessBuilder("sh", "-c", "kill -s " + name + " " + pid).start().waitFor()).isZero();
+    assertThat(new ProcessBuilder("sh", "-c", "kill -s " + name + " " + pid).start().waitFor())
+        .isZero();
   }
 
   private static int exitOf(Process process) throws InterruptedException {

@@ -18,7 +18,10 @@ class MainTest {
   @TempDir Path folder;
 
   private int pgweir(String... arguments) {
-    return Main.commandLine().setOut(new PrintWriter(out)).setErr(new PrintWriter(err)).execute(arguments);
+    return Main.commandLine()
+        .setOut(new PrintWriter(out))
+        .setErr(new PrintWriter(err))
+        .execute(arguments);
   }
 
   private String file(String name, String text) throws IOException {
@@ -27,7 +30,15 @@ class MainTest {
 
   @Test
   void checkPassesAGoodFileAndSaysWhatHasNoEffect() throws IOException {
-    assertThat(pgweir("check", file("a.ini", "[databases]\na = host=b\n[pgbouncer]\npkt_buf = 1\nlogfile = " + folder + "/log"))).isZero();
+    assertThat(
+            pgweir(
+                "check",
+                file(
+                    "a.ini",
+                    "[databases]\na = host=b\n[pgbouncer]\npkt_buf = 1\nlogfile = "
+                        + folder
+                        + "/log")))
+        .isZero();
     assertThat(out.toString()).contains("a.ini is valid");
     assertThat(err.toString()).contains("a.ini, line 4: pkt_buf has no effect");
     assertThat(folder.resolve("log")).doesNotExist();
@@ -37,9 +48,18 @@ class MainTest {
   void checkLooksIntoTheFilesThatTheIniNames() throws IOException {
     file("hba", "\nhost all all all radius");
     file("crt", "nonsense");
-    assertThat(pgweir("check", file("a.ini", "[pgbouncer]\nauth_type = hba\nauth_hba_file = hba"))).isOne();
-    assertThat(pgweir("check", file("b.ini", "[pgbouncer]\nserver_tls_sslmode = verify-ca\nserver_tls_ca_file = crt"))).isOne();
-    assertThat(err.toString()).contains("a.ini, line 3", "hba line 2", "radius", "no PEM certificate").doesNotContain("Exception");
+    assertThat(pgweir("check", file("a.ini", "[pgbouncer]\nauth_type = hba\nauth_hba_file = hba")))
+        .isOne();
+    assertThat(
+            pgweir(
+                "check",
+                file(
+                    "b.ini",
+                    "[pgbouncer]\nserver_tls_sslmode = verify-ca\nserver_tls_ca_file = crt")))
+        .isOne();
+    assertThat(err.toString())
+        .contains("a.ini, line 3", "hba line 2", "radius", "no PEM certificate")
+        .doesNotContain("Exception");
   }
 
   @Test
@@ -48,7 +68,8 @@ class MainTest {
     assertThat(pgweir("-R", "a.ini")).isEqualTo(2);
     assertThat(pgweir(folder + "/missing.ini")).isOne();
     assertThat(pgweir("-V")).isZero();
-    assertThat(err.toString()).contains("A configuration file is needed", "so_reuseport", "missing.ini: no such file");
+    assertThat(err.toString())
+        .contains("A configuration file is needed", "so_reuseport", "missing.ini: no such file");
     assertThat(out.toString()).startsWith("pgweir ");
   }
 
@@ -70,7 +91,11 @@ class MainTest {
         """;
     assertThat(pgweir("import", "--name=shop", "--host=db", file("a.ini", ini))).isZero();
     assertThat(out.toString())
-        .contains("stringData:\n  userlist.txt: |\n    \"app\" \"secret\"\n", "  password: \"yes\"\n", "  password: \"007\"\n", "pgweir.dev/pooler-secret: \"true\"")
+        .contains(
+            "stringData:\n  userlist.txt: |\n    \"app\" \"secret\"\n",
+            "  password: \"yes\"\n",
+            "  password: \"007\"\n",
+            "pgweir.dev/pooler-secret: \"true\"")
         .endsWith(
             """
             ---
@@ -107,7 +132,10 @@ class MainTest {
                   target: standby
                   maxDbConnections: 9
             """);
-    assertThat(err.toString()).contains("operator decides them: listen_port", "totals over all pods: max_db_connections of ro = 9");
+    assertThat(err.toString())
+        .contains(
+            "operator decides them: listen_port",
+            "totals over all pods: max_db_connections of ro = 9");
   }
 
   @Test

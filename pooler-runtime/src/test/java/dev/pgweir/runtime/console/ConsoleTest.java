@@ -51,12 +51,16 @@ class ConsoleTest {
           Map.of(TestPostgres.USER, TestPostgres.PASSWORD, "reader", TestPostgres.PASSWORD));
 
   @AutoClose private final WireClient console = pooler.console();
-  @AutoClose private final WireClient client = pooler.login("postgres").parameter("application_name", "shop's app").connect();
+
+  @AutoClose
+  private final WireClient client =
+      pooler.login("postgres").parameter("application_name", "shop's app").connect();
 
   /** By pgjdbc and the extended protocol, with results in binary. */
   private List<Map<String, Object>> show(String table) throws SQLException {
     String url = pooler.jdbcUrl("pgbouncer") + "?prepareThreshold=-1";
-    try (Connection jdbc = DriverManager.getConnection(url, TestPostgres.USER, TestPostgres.PASSWORD);
+    try (Connection jdbc =
+            DriverManager.getConnection(url, TestPostgres.USER, TestPostgres.PASSWORD);
         ResultSet result = jdbc.prepareStatement("SHOW " + table).executeQuery()) {
       var rows = new ArrayList<Map<String, Object>>();
       while (result.next()) {
@@ -71,7 +75,10 @@ class ConsoleTest {
   }
 
   private Map<String, Object> row(String table, String column, String value) throws SQLException {
-    return show(table).stream().filter(row -> value.equals(row.get(column))).findFirst().orElseThrow();
+    return show(table).stream()
+        .filter(row -> value.equals(row.get(column)))
+        .findFirst()
+        .orElseThrow();
   }
 
   @Test
@@ -89,9 +96,15 @@ class ConsoleTest {
   void theTablesCountWhatClientsDo() throws SQLException {
     client.run("BEGIN");
     client.run("SELECT repeat('x', 123456)");
-    assertThat(row("POOLS", "database", "postgres")).containsEntry("cl_active", 1).containsEntry("sv_active", 1).containsEntry("pool_mode", "transaction");
+    assertThat(row("POOLS", "database", "postgres"))
+        .containsEntry("cl_active", 1)
+        .containsEntry("sv_active", 1)
+        .containsEntry("pool_mode", "transaction");
     Map<String, Object> seen = row("CLIENTS", "database", "postgres");
-    assertThat(seen).containsEntry("state", "active").containsEntry("port", client.localPort()).containsEntry("application_name", "shop's app");
+    assertThat(seen)
+        .containsEntry("state", "active")
+        .containsEntry("port", client.localPort())
+        .containsEntry("application_name", "shop's app");
     assertThat(row("SERVERS", "state", "active"))
         .containsEntry("link", seen.get("ptr"))
         .containsEntry("remote_pid", Integer.valueOf(client.value("SELECT pg_backend_pid()")));
@@ -100,7 +113,9 @@ class ConsoleTest {
     assertThat(stats.get("total_xact_count")).hasToString("1");
     assertThat(stats.get("total_query_count")).hasToString("4");
     assertThat(((Number) stats.get("total_sent")).longValue()).isBetween(123_456L, 125_000L);
-    assertThat(row("DATABASES", "name", "postgres")).containsEntry("current_client_connections", 1).containsEntry("pool_size", 20);
+    assertThat(row("DATABASES", "name", "postgres"))
+        .containsEntry("current_client_connections", 1)
+        .containsEntry("pool_size", 20);
     assertThat(row("HOSTS", "host", TestPostgres.HOST)).containsEntry("port", POSTGRES.port());
   }
 
@@ -114,7 +129,9 @@ class ConsoleTest {
   @Test
   void aPinShowsItsReason() throws SQLException {
     client.run("LISTEN news");
-    assertThat(show("PINS")).singleElement().satisfies(pin -> assertThat(pin).containsEntry("reasons", "listen"));
+    assertThat(show("PINS"))
+        .singleElement()
+        .satisfies(pin -> assertThat(pin).containsEntry("reasons", "listen"));
   }
 
   @Test
@@ -122,8 +139,11 @@ class ConsoleTest {
     try (WireClient reader = pooler.login("pgbouncer").user("reader").connect()) {
       assertThat(reader.value("SHOW VERSION")).startsWith("pgweir ");
       for (String command :
-          "PAUSE,RESUME,SUSPEND,DISABLE a,ENABLE a,RECONNECT,WAIT_CLOSE,KILL,KILL_CLIENT 1,RELOAD,SHUTDOWN,SET admin_users = reader".split(",", -1)) {
-        assertThatThrownBy(() -> reader.run(command)).as(command).hasMessageContaining("admin access needed");
+          "PAUSE,RESUME,SUSPEND,DISABLE a,ENABLE a,RECONNECT,WAIT_CLOSE,KILL,KILL_CLIENT 1,RELOAD,SHUTDOWN,SET admin_users = reader"
+              .split(",", -1)) {
+        assertThatThrownBy(() -> reader.run(command))
+            .as(command)
+            .hasMessageContaining("admin access needed");
       }
     }
   }
@@ -167,7 +187,8 @@ class ConsoleTest {
   @Test
   void disableRefusesOnlyNewClients() {
     console.run("DISABLE \"postgres\"");
-    assertThatThrownBy(() -> pooler.login("postgres").connect()).hasMessageContaining("is disabled");
+    assertThatThrownBy(() -> pooler.login("postgres").connect())
+        .hasMessageContaining("is disabled");
     assertThat(client.value("SELECT 1")).isEqualTo("1");
     console.run("ENABLE postgres");
     pooler.login("postgres").connect().close();
@@ -183,16 +204,22 @@ class ConsoleTest {
       assertThat(other.readUntilClosed().getLast().sqlState()).isEqualTo("57P01");
     }
     assertThat(row("DATABASES", "name", "postgres")).containsEntry("paused", 1);
-    assertThatThrownBy(() -> console.run("KILL_CLIENT 99999")).hasMessageContaining("client not found");
+    assertThatThrownBy(() -> console.run("KILL_CLIENT 99999"))
+        .hasMessageContaining("client not found");
   }
 
   @Test
   void aSettingLastsUntilTheNextReloadAndABadOneChangesNothing() throws SQLException {
-    console.run("SET default_pool_size = 3; /* ; */ SET server_reset_query TO 'SELECT '';''' -- why");
+    console.run(
+        "SET default_pool_size = 3; /* ; */ SET server_reset_query TO 'SELECT '';''' -- why");
     assertThat(pooler.config().pooling().serverResetQuery()).isEqualTo("SELECT ';'");
-    assertThatThrownBy(() -> console.run("SET default_pool_size = many")).hasMessageContaining("must be a whole number");
-    assertThatThrownBy(() -> console.run("SET listen_port = 1")).hasMessageContaining("without a restart");
-    assertThat(row("CONFIG", "key", "default_pool_size")).containsEntry("value", "3").containsEntry("default", "20");
+    assertThatThrownBy(() -> console.run("SET default_pool_size = many"))
+        .hasMessageContaining("must be a whole number");
+    assertThatThrownBy(() -> console.run("SET listen_port = 1"))
+        .hasMessageContaining("without a restart");
+    assertThat(row("CONFIG", "key", "default_pool_size"))
+        .containsEntry("value", "3")
+        .containsEntry("default", "20");
     console.run("RELOAD");
     assertThat(pooler.config().limits().defaultPoolSize()).isEqualTo(20);
   }
@@ -209,20 +236,36 @@ class ConsoleTest {
   @Test
   void aReloadSaysWhatNeedsARestart() {
     pooler.writeIni(TestPooler.ini(POSTGRES, "listen_backlog = 9", "max_client_conn = 9"));
-    assertThat(console.run("RELOAD").getFirst().message()).isEqualTo("listen_backlog keeps its old value until a restart");
+    assertThat(console.run("RELOAD").getFirst().message())
+        .isEqualTo("listen_backlog keeps its old value until a restart");
     assertThat(pooler.config().limits().maxClientConn()).isEqualTo(9);
   }
 
   @Test
   void theExtendedProtocolSuspendsPortalsAndSkipsToSyncAfterAnError() {
-    assertThat(Reply.types(console.exchange(parse("s", "SHOW STATE"), describeStatement("s"), bind("", "s"), execute("", 2), execute(""), sync())))
+    assertThat(
+            Reply.types(
+                console.exchange(
+                    parse("s", "SHOW STATE"),
+                    describeStatement("s"),
+                    bind("", "s"),
+                    execute("", 2),
+                    execute(""),
+                    sync())))
         .isEqualTo("1tT2DDsDCZ");
-    assertThat(Reply.types(console.exchange(parse("", "SELECT 1"), bind("", ""), execute(""), sync(), query(" ; ")))).isEqualTo("EZIZ");
+    assertThat(
+            Reply.types(
+                console.exchange(
+                    parse("", "SELECT 1"), bind("", ""), execute(""), sync(), query(" ; "))))
+        .isEqualTo("EZIZ");
   }
 
   @Test
   void aLongPipelineIsAnsweredInFullAndAHugeMessageIsRefused() {
-    assertThat(console.exchange(Collections.nCopies(500, query("SHOW VERSION")).toArray(Request[]::new))).hasSize(2000);
+    assertThat(
+            console.exchange(
+                Collections.nCopies(500, query("SHOW VERSION")).toArray(Request[]::new)))
+        .hasSize(2000);
     console.sendBytes(new byte[] {'Q', 0x7f, 0, 0, 0});
     assertThat(console.readUntilClosed().getLast().message()).contains("65536 bytes at most");
   }

@@ -45,19 +45,34 @@ class ControlPortTest {
   /** An authority, with the certificates that it gives to pods and to the operator. */
   private record Authority(X509Bundle root, X509Bundle pod, X509Bundle operator) {
     static Authority create() throws Exception {
-      X509Bundle root = new CertificateBuilder().subject("CN=root").setIsCertificateAuthority(true).buildSelfSigned();
+      X509Bundle root =
+          new CertificateBuilder()
+              .subject("CN=root")
+              .setIsCertificateAuthority(true)
+              .buildSelfSigned();
       return new Authority(
           root,
-          new CertificateBuilder().subject("CN=pod").addSanIpAddress("127.0.0.1").addExtendedKeyUsageServerAuth().buildIssuedBy(root),
-          new CertificateBuilder().subject("CN=operator").addExtendedKeyUsageClientAuth().buildIssuedBy(root));
+          new CertificateBuilder()
+              .subject("CN=pod")
+              .addSanIpAddress("127.0.0.1")
+              .addExtendedKeyUsageServerAuth()
+              .buildIssuedBy(root),
+          new CertificateBuilder()
+              .subject("CN=operator")
+              .addExtendedKeyUsageClientAuth()
+              .buildIssuedBy(root));
     }
 
     ControlTls forPod() {
-      return new ControlTls(root.getCertificatePEM(), pod.getCertificatePEM(), pod.getPrivateKeyPEM());
+      return new ControlTls(
+          root.getCertificatePEM(), pod.getCertificatePEM(), pod.getPrivateKeyPEM());
     }
 
     HttpClient caller(X509Bundle identity) throws Exception {
-      SslContextBuilder tls = SslContextBuilder.forClient().sslProvider(SslProvider.JDK).trustManager(root.getCertificate());
+      SslContextBuilder tls =
+          SslContextBuilder.forClient()
+              .sslProvider(SslProvider.JDK)
+              .trustManager(root.getCertificate());
       if (identity != null) {
         tls.keyManager(identity.getKeyPair().getPrivate(), identity.getCertificatePath());
       }
@@ -84,7 +99,9 @@ class ControlPortTest {
          "databases": {"*": {"hosts": [{"host": "127.0.0.1", "port": %d}]}}}
         """
             .formatted(Ports.free(), Ports.free(), TestPostgres.PASSWORD, postgres.port());
-    config = Settings.with(ConfigJson.read(json, PoolerConfig.class), "listening.controlTls", authority.forPod());
+    config =
+        Settings.with(
+            ConfigJson.read(json, PoolerConfig.class), "listening.controlTls", authority.forPod());
     pooler = Pooler.start(config);
   }
 
@@ -94,23 +111,34 @@ class ControlPortTest {
     pooler.close();
   }
 
-  private HttpResponse<String> call(HttpClient caller, String method, String path, Object body) throws Exception {
-    String json = body instanceof String text ? text : SettingsModule.mapper().writeValueAsString(body);
+  private HttpResponse<String> call(HttpClient caller, String method, String path, Object body)
+      throws Exception {
+    String json =
+        body instanceof String text ? text : SettingsModule.mapper().writeValueAsString(body);
     URI uri = URI.create("https://127.0.0.1:" + config.listening().controlPort() + path);
-    return caller.send(HttpRequest.newBuilder(uri).timeout(PATIENCE).method(method, BodyPublishers.ofString(json)).build(), BodyHandlers.ofString());
+    return caller.send(
+        HttpRequest.newBuilder(uri)
+            .timeout(PATIENCE)
+            .method(method, BodyPublishers.ofString(json))
+            .build(),
+        BodyHandlers.ofString());
   }
 
   private HttpResponse<String> push(Object body) throws Exception {
-    return call(operator, "PUT", body instanceof Fleet ? PodContract.FLEET : PodContract.CONFIG, body);
+    return call(
+        operator, "PUT", body instanceof Fleet ? PodContract.FLEET : PodContract.CONFIG, body);
   }
 
   private PoolerReport report() throws Exception {
-    return ConfigJson.read(call(operator, "GET", PodContract.REPORT, "").body(), PoolerReport.class);
+    return ConfigJson.read(
+        call(operator, "GET", PodContract.REPORT, "").body(), PoolerReport.class);
   }
 
   private int probe(String path) throws Exception {
     URI uri = URI.create("http://127.0.0.1:" + config.listening().httpPort() + path);
-    return operator.send(HttpRequest.newBuilder(uri).timeout(PATIENCE).build(), BodyHandlers.discarding()).statusCode();
+    return operator
+        .send(HttpRequest.newBuilder(uri).timeout(PATIENCE).build(), BodyHandlers.discarding())
+        .statusCode();
   }
 
   private Login login(String database) {
@@ -119,7 +147,8 @@ class ControlPortTest {
 
   @Test
   void aPushTakesHoldBeforeItIsAnsweredAndKeepsThePortsOfTheStart() throws Exception {
-    PoolerConfig next = Settings.with(Settings.with(config, "revision", 6L), "poolMode", PoolMode.SESSION);
+    PoolerConfig next =
+        Settings.with(Settings.with(config, "revision", 6L), "poolMode", PoolMode.SESSION);
     HttpResponse<String> answer = push(Settings.with(next, "listening.listenPort", 1));
     assertThat(ConfigJson.read(answer.body(), PoolerReport.class).revision()).isEqualTo(6);
     assertThat(pooler.config()).isEqualTo(next);
@@ -131,12 +160,18 @@ class ControlPortTest {
     assertThat(push(Settings.with(config, "revision", 4L)).statusCode()).isEqualTo(409);
     Map<Object, String> reasons =
         Map.of(
-            Settings.with(config, "limits.maxClientConn", 0), "limits.maxClientConn must be 1 to",
-            Settings.with(config, "clientTls.cert", "hunter2"), "certificate",
-            Settings.with(config, "listening.controlTls.key", "hunter2"), "the control key",
-            "{\"auth\": {\"users\": \"hunter2\"}}", "auth.users has a value of the wrong kind",
-            "{\"limits\": {\"maxx\": 1}}", "limits.maxx is not a setting",
-            "{\"auth\": hunter2", "not one JSON object");
+            Settings.with(config, "limits.maxClientConn", 0),
+            "limits.maxClientConn must be 1 to",
+            Settings.with(config, "clientTls.cert", "hunter2"),
+            "certificate",
+            Settings.with(config, "listening.controlTls.key", "hunter2"),
+            "the control key",
+            "{\"auth\": {\"users\": \"hunter2\"}}",
+            "auth.users has a value of the wrong kind",
+            "{\"limits\": {\"maxx\": 1}}",
+            "limits.maxx is not a setting",
+            "{\"auth\": hunter2",
+            "not one JSON object");
     for (var bad : reasons.entrySet()) {
       HttpResponse<String> answer = push(bad.getKey());
       assertThat(answer.statusCode()).isEqualTo(422);
@@ -163,9 +198,11 @@ class ControlPortTest {
 
   @Test
   void onlyTheOperatorsCertificateGetsAnAnswer() throws Exception {
-    for (X509Bundle identity : new X509Bundle[] {null, authority.pod, Authority.create().operator}) {
+    for (X509Bundle identity :
+        new X509Bundle[] {null, authority.pod, Authority.create().operator}) {
       try (HttpClient stranger = authority.caller(identity)) {
-        assertThatThrownBy(() -> call(stranger, "GET", PodContract.REPORT, "")).isInstanceOf(IOException.class);
+        assertThatThrownBy(() -> call(stranger, "GET", PodContract.REPORT, ""))
+            .isInstanceOf(IOException.class);
       }
     }
     assertThat(probe(PodContract.REPORT)).isEqualTo(404);
@@ -174,11 +211,13 @@ class ControlPortTest {
   @Test
   void pushedCertificatesServeTheNextConnection() throws Exception {
     Authority renewed = Authority.create();
-    assertThat(push(Settings.with(config, "listening.controlTls", renewed.forPod())).statusCode()).isEqualTo(200);
+    assertThat(push(Settings.with(config, "listening.controlTls", renewed.forPod())).statusCode())
+        .isEqualTo(200);
     try (HttpClient fresh = renewed.caller(renewed.operator);
         HttpClient retired = renewed.caller(authority.operator)) {
       assertThat(call(fresh, "GET", PodContract.REPORT, "").statusCode()).isEqualTo(200);
-      assertThatThrownBy(() -> call(retired, "GET", PodContract.REPORT, "")).isInstanceOf(IOException.class);
+      assertThatThrownBy(() -> call(retired, "GET", PodContract.REPORT, ""))
+          .isInstanceOf(IOException.class);
     }
   }
 
@@ -186,7 +225,8 @@ class ControlPortTest {
   void theConsoleSendsChangesToTheResource() {
     try (WireClient console = login("pgbouncer").connect()) {
       for (String command : List.of("SET pool_mode = session", "RELOAD")) {
-        assertThatThrownBy(() -> console.run(command)).hasMessageContaining("ConnectionPooler resource");
+        assertThatThrownBy(() -> console.run(command))
+            .hasMessageContaining("ConnectionPooler resource");
       }
     }
   }

@@ -59,7 +59,8 @@ class BatchingTest {
     String sql = "SELECT v FROM part WHERE k = $1";
     clients.forEach(client -> client.send(prepare("s", sql)).readSuccess());
     for (IntFunction<Request[]> read :
-        List.<IntFunction<Request[]>>of(k -> read(k), k -> extended(sql, "" + k), k -> call("s", "" + k))) {
+        List.<IntFunction<Request[]>>of(
+            k -> read(k), k -> extended(sql, "" + k), k -> call("s", "" + k))) {
       await().until(() -> wereBatched(read, () -> assertOwnRows(0, 1, 2, 3)));
     }
     rig.set("batch_reads=0");
@@ -114,7 +115,9 @@ class BatchingTest {
   @Test
   void rule2EachReadKeepsItsOwnTransaction() {
     Runnable check =
-        () -> assertThat(clients.stream().map(WireClient::readValue).toList()).doesNotHaveDuplicates();
+        () ->
+            assertThat(clients.stream().map(WireClient::readValue).toList())
+                .doesNotHaveDuplicates();
     await().until(() -> wereBatched(_ -> extended("SELECT now()"), check));
   }
 
@@ -157,7 +160,9 @@ class BatchingTest {
   void rule5AnErrorReachesOnlyItsOwner() {
     Runnable check =
         () -> {
-          assertThat(clients.get(1).readUntilReady().toString()).contains("ERROR 22012").endsWith("Ready I]");
+          assertThat(clients.get(1).readUntilReady().toString())
+              .contains("ERROR 22012")
+              .endsWith("Ready I]");
           assertOwnRows(0, 2, 3);
         };
     String sql = "SELECT 'v' || k * $1 / $1 FROM part WHERE k = $2";
@@ -231,14 +236,21 @@ class BatchingTest {
           assertThat(clients.get(1).readValue().equals("v1".repeat(repeats))).isTrue();
           rig.set("default_pool_size=1").awaitServers(1);
         };
-    await().until(() -> learn() && wereBatched(k -> k == 1 ? join(query(READ.formatted(repeats, k))) : read(k), check));
+    await()
+        .until(() ->
+            learn()
+                && wereBatched(
+                    k -> k == 1 ? join(query(READ.formatted(repeats, k))) : read(k), check));
     assertAllStillWork();
   }
 
   @Test
   void rule6ReadsWhoseServerDiesBeforeAnyReplyAreSentAgain() {
     formStuckBatch();
-    rig.sql("SELECT pg_terminate_backend(" + rig.backends("wait_event_type = 'Lock'").getFirst() + ", 30000)");
+    rig.sql(
+        "SELECT pg_terminate_backend("
+            + rig.backends("wait_event_type = 'Lock'").getFirst()
+            + ", 30000)");
     unlock();
     assertOwnRows(1, 2, 3);
   }
@@ -247,7 +259,9 @@ class BatchingTest {
   void rule6AReadIsNotSentAgainOnceItsClientHasSeenPartOfTheReply() {
     String sql = "SELECT generate_series(1, %d), repeat('x', 1000)";
     await().until(() -> wereBatched(_ -> join(query(sql.formatted(1))), this::readAll));
-    wereBatched(k -> join(query(sql.formatted(k == 3 ? 1_000_000 : 1))), () -> clients.get(3).readUntil("D"));
+    wereBatched(
+        k -> join(query(sql.formatted(k == 3 ? 1_000_000 : 1))),
+        () -> clients.get(3).readUntil("D"));
     rig.backends().forEach(pid -> rig.sql("SELECT pg_terminate_backend(" + pid + ", 30000)"));
     assertThat(Reply.types(clients.get(3).readUntilClosed()).replace("D", "")).isIn("", "E");
   }
@@ -259,11 +273,10 @@ class BatchingTest {
   /** Runs the common shape until it is batched. */
   private boolean learn() {
     await()
-        .until(
-            () -> {
-              IntStream.range(0, 10).forEach(_ -> holder.send(read(1)).readSuccess());
-              return wereBatched(BatchingTest::read, () -> assertOwnRows(0, 1, 2, 3));
-            });
+        .until(() -> {
+          IntStream.range(0, 10).forEach(_ -> holder.send(read(1)).readSuccess());
+          return wereBatched(BatchingTest::read, () -> assertOwnRows(0, 1, 2, 3));
+        });
     return true;
   }
 

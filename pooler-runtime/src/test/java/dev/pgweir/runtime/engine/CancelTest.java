@@ -33,7 +33,8 @@ class CancelTest {
 
   @ParameterizedTest
   @CsvSource({"session, 0", "transaction, 0", "transaction, 2", "statement, 2"})
-  void aRunningQueryIsCancelledThoughThePoolAndTheClientLimitAreFull(String mode, int minorVersion) {
+  void aRunningQueryIsCancelledThoughThePoolAndTheClientLimitAreFull(
+      String mode, int minorVersion) {
     rig.set("pool_mode=" + mode, "max_client_conn=1", "max_db_connections=1").closeGate();
     WireClient client = rig.connect(rig.login().minorVersion(minorVersion));
     assertThat(client.cancelKey().length > 4).isEqualTo(minorVersion == 2);
@@ -101,7 +102,8 @@ class CancelTest {
     rig.enqueue(next, "SELECT pg_backend_pid(), pg_sleep(0.2)");
     int connections = link.accepted();
     link.stallNew();
-    CompletableFuture<Void> cancel = CompletableFuture.runAsync(first::cancel, Thread::startVirtualThread);
+    CompletableFuture<Void> cancel =
+        CompletableFuture.runAsync(first::cancel, Thread::startVirtualThread);
     await().until(() -> link.accepted() > connections);
     rig.openGate();
     first.readSuccess();
@@ -127,12 +129,18 @@ class CancelTest {
     CompletableFuture<Void> flood =
         CompletableFuture.allOf(
             IntStream.range(0, 4)
-                .mapToObj(_ -> CompletableFuture.runAsync(() -> IntStream.range(0, 100).forEach(_ -> target.cancel()), Thread::startVirtualThread))
+                .mapToObj(_ ->
+                    CompletableFuture.runAsync(
+                        () -> IntStream.range(0, 100).forEach(_ -> target.cancel()),
+                        Thread::startVirtualThread))
                 .toArray(CompletableFuture[]::new));
     for (int i = 0; i < 50 || !flood.isDone(); i++) {
-      target.send(query("SET app.tenant = " + i + "; SELECT current_setting('work_mem'), pg_sleep(0.001)"));
+      target.send(
+          query("SET app.tenant = " + i + "; SELECT current_setting('work_mem'), pg_sleep(0.001)"));
       bystander.send(query("SELECT current_setting('work_mem'), pg_sleep(0.001)"));
-      assertThat(target.readUntilReady().toString()).containsAnyOf("DataRow 100kB", "ERROR 57014").endsWith("Ready I]");
+      assertThat(target.readUntilReady().toString())
+          .containsAnyOf("DataRow 100kB", "ERROR 57014")
+          .endsWith("Ready I]");
       assertThat(bystander.readValue()).isEqualTo("200kB");
     }
     flood.join();

@@ -52,7 +52,8 @@ class ClientLimitTest {
   void aClientThatNeverReadsAHugeResultHoldsPostgresBackAndNobodyElse() {
     WireClient other = rig.client();
     long before = bufferMemory();
-    WireClient deaf = rig.client().send(query("SELECT repeat('x', 1000), generate_series(1, 2000000)"));
+    WireClient deaf =
+        rig.client().send(query("SELECT repeat('x', 1000), generate_series(1, 2000000)"));
     awaitBackpressure();
     assertThat(bufferMemory() - before).isLessThan(MODEST);
     assertThat(other.value("SELECT 1")).isEqualTo("1");
@@ -153,9 +154,15 @@ class ClientLimitTest {
     WireClient client = rig.client();
     int depth = 100_000;
     client.send(parse("s", "SET app.tenant = 1"));
-    byte[] burst = Request.encode(join(Collections.nCopies(depth / 100, closeStatement("none")), bind("", "s"), execute("")));
+    byte[] burst =
+        Request.encode(
+            join(
+                Collections.nCopies(depth / 100, closeStatement("none")),
+                bind("", "s"),
+                execute("")));
     CompletableFuture<Void> writer =
-        inBackground(100, () -> client.sendBytes(burst), new AtomicInteger()).thenRun(() -> client.send(sync()));
+        inBackground(100, () -> client.sendBytes(burst), new AtomicInteger())
+            .thenRun(() -> client.send(sync()));
     assertThat(client.readSuccess().size()).isEqualTo(1 + depth + 200 + 1);
     writer.join();
   }
@@ -168,7 +175,10 @@ class ClientLimitTest {
     for (int i = 0; i < 3; i++) {
       client.send(prepare("s" + i, sql + i)).readSuccess();
     }
-    for (Request[] more : List.of(prepare("more", sql), join(query("PREPARE more AS SELECT 1 AS \"" + "x".repeat(60) + "\", '" + sql + "'")))) {
+    for (Request[] more :
+        List.of(
+            prepare("more", sql),
+            join(query("PREPARE more AS SELECT 1 AS \"" + "x".repeat(60) + "\", '" + sql + "'")))) {
       assertThat(client.exchange(more).toString()).contains("ERROR 5", limit).endsWith("Ready I]");
     }
     client.send(join(closeStatement("s0"), prepare("more", sql))).readSuccess();
@@ -191,15 +201,20 @@ class ClientLimitTest {
   }
 
   private void awaitBackpressure() {
-    await().during(Duration.ofMillis(200)).until(() -> !rig.backends("wait_event = 'ClientWrite'").isEmpty());
+    await()
+        .during(Duration.ofMillis(200))
+        .until(() -> !rig.backends("wait_event = 'ClientWrite'").isEmpty());
   }
 
   private static void awaitStandstill(AtomicInteger progress) {
     AtomicInteger last = new AtomicInteger(-1);
-    await().during(Duration.ofMillis(200)).until(() -> last.getAndSet(progress.get()) == progress.get());
+    await()
+        .during(Duration.ofMillis(200))
+        .until(() -> last.getAndSet(progress.get()) == progress.get());
   }
 
-  private static CompletableFuture<Void> inBackground(int times, Runnable write, AtomicInteger done) {
+  private static CompletableFuture<Void> inBackground(
+      int times, Runnable write, AtomicInteger done) {
     return CompletableFuture.runAsync(
         () -> {
           for (; done.get() < times; done.incrementAndGet()) {

@@ -34,7 +34,11 @@ class FrameFuzzTest {
   static Stream<byte[]> seeds() {
     return LongStream.range(0, 40)
         .mapToObj(Steps::of)
-        .map(steps -> steps.stream().filter(Step.Send.class::isInstance).map(step -> ((Step.Send) step).requests()).toList())
+        .map(steps ->
+            steps.stream()
+                .filter(Step.Send.class::isInstance)
+                .map(step -> ((Step.Send) step).requests())
+                .toList())
         .map(requests -> Request.encode(join(requests)));
   }
 

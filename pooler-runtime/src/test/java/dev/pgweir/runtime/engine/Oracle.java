@@ -28,7 +28,8 @@ final class Oracle implements AutoCloseable {
       current_setting('TimeZone'), current_setting('DateStyle'), current_setting('work_mem'), \
       current_setting('application_name'), current_setting('transaction_read_only'), \
       current_setting('transaction_isolation'), current_setting('statement_timeout'), \
-      coalesce(current_setting('app.tenant', true), '')""";
+      coalesce(current_setting('app.tenant', true), '')\
+      """;
 
   /** The state that pins a server. */
   static final String HOLDINGS =
@@ -36,7 +37,8 @@ final class Oracle implements AutoCloseable {
       SELECT to_regclass('pg_temp.scratch') IS NOT NULL, \
       (SELECT count(*) FROM pg_cursors WHERE is_holdable), \
       (SELECT count(*) FROM pg_listening_channels()), \
-      (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid())""";
+      (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid())\
+      """;
 
   final Rig rig = new Rig();
   private final String directDatabase = rig.newDatabase();

@@ -208,13 +208,14 @@ class PinTest {
     WireClient client = rig.client();
     WireClient rival = rig.client();
     client.run("SELECT f()");
-    rig.given("CREATE OR REPLACE FUNCTION f() RETURNS int RETURN length(pg_advisory_lock_shared(1)::text)");
+    rig.given(
+        "CREATE OR REPLACE FUNCTION f() RETURNS int RETURN length(pg_advisory_lock_shared(1)::text)");
     await()
-        .until(
-            () -> {
-              String before = client.value("SELECT pg_backend_pid(), f()");
-              return IntStream.range(0, 3).noneMatch(_ -> rival.value("SELECT pg_backend_pid()").equals(before));
-            });
+        .until(() -> {
+          String before = client.value("SELECT pg_backend_pid(), f()");
+          return IntStream.range(0, 3)
+              .noneMatch(_ -> rival.value("SELECT pg_backend_pid()").equals(before));
+        });
     client.close();
     await().until(() -> rig.sql("SELECT pg_try_advisory_xact_lock(1)").equals("t"));
   }
@@ -246,10 +247,12 @@ class PinTest {
     List<WireClient> clients = rig.clients(2);
     WireClient stranger = rig.client();
     for (String read : List.of("SELECT lastval()", "SELECT currval('t_id_seq')")) {
-      List<String> own = clients.stream().map(c -> c.value("INSERT INTO t DEFAULT VALUES RETURNING id")).toList();
+      List<String> own =
+          clients.stream().map(c -> c.value("INSERT INTO t DEFAULT VALUES RETURNING id")).toList();
       assertThat(stranger.query(read).toString()).contains("ERROR 55000");
       for (int i = 0; i < own.size(); i++) {
-        assertThat(clients.get(i).query(read).toString()).containsAnyOf("DataRow " + own.get(i) + ",", "ERROR 55000");
+        assertThat(clients.get(i).query(read).toString())
+            .containsAnyOf("DataRow " + own.get(i) + ",", "ERROR 55000");
       }
     }
   }
@@ -292,6 +295,8 @@ class PinTest {
     rig.set("query_wait_timeout=0.1");
     Reply error = waiter.query("SELECT 1").getLast();
     assertThat(error.message()).contains("query_wait_timeout");
-    assertThat(error.fields().toString()).containsIgnoringCase("listen").containsIgnoringCase("temp");
+    assertThat(error.fields().toString())
+        .containsIgnoringCase("listen")
+        .containsIgnoringCase("temp");
   }
 }

@@ -109,7 +109,8 @@ class PipelineTest {
   @Test
   void aPortalOutlivesSyncAndItsStatementInsideATransaction() {
     Twin client = oracle.client().run("BEGIN");
-    client.succeeds(parse("s", "SELECT generate_series(1, 5)"), bind("p", "s"), execute("p", 2), sync());
+    client.succeeds(
+        parse("s", "SELECT generate_series(1, 5)"), bind("p", "s"), execute("p", 2), sync());
     client.succeeds(closeStatement("s"), sync());
     client.sees("4", execute("p", 2), sync());
     client.sees("5", "FETCH 1 FROM p");
@@ -139,7 +140,8 @@ class PipelineTest {
   @Test
   void aSkippedQueryIsNotMistakenForTheNext() {
     Twin client = oracle.client();
-    client.fails("26000", describeStatement("none"), parse("s", "SELECT 1"), query("EXECUTE s"), sync());
+    client.fails(
+        "26000", describeStatement("none"), parse("s", "SELECT 1"), query("EXECUTE s"), sync());
     client.run("SET work_mem = 100").sees("100kB", "SHOW work_mem");
   }
 
@@ -241,7 +243,8 @@ class PipelineTest {
   void copyRunsInBothDirectionsAndAmongOtherStatements() {
     oracle.given("CREATE TABLE t (n int)");
     Twin client = oracle.client();
-    client.succeeds(query("SET work_mem = 999; COPY t FROM STDIN; COPY t TO STDOUT; COPY t FROM STDIN"));
+    client.succeeds(
+        query("SET work_mem = 999; COPY t FROM STDIN; COPY t TO STDOUT; COPY t FROM STDIN"));
     client.succeeds(copyData("1\n2"), copyData("\n"), copyDone());
     client.succeeds(copyData("3\n"), copyDone());
     client.succeeds(extended("COPY t TO STDOUT (FORMAT binary)"));
@@ -267,7 +270,8 @@ class PipelineTest {
     int currentSetting = oid("current_setting(text)");
     Twin client = oracle.client().run("SET work_mem = '3MB'");
     assertThat(client.succeeds(functionCall(INT4DIV, "6", "3"))).contains("FunctionResult 2");
-    assertThat(client.succeeds(functionCall(currentSetting, "work_mem"))).contains("FunctionResult 3MB");
+    assertThat(client.succeeds(functionCall(currentSetting, "work_mem")))
+        .contains("FunctionResult 3MB");
     client.fails("22012", functionCall(INT4DIV, "6", "0"));
     client.succeeds(functionCall(oid("repeat(text, int)"), "ab", "1000000"));
     oracle.assertNoPins();
@@ -292,7 +296,8 @@ class PipelineTest {
     client.fails("08P01", Request.of('Q', new Fields().int8('x')));
     client.fails("08P01", Request.of('Q', new Fields().string("SET work_mem = 77").int8('x')));
     client.fails("08P01", Request.of('D', new Fields().int8('X').string("")), sync());
-    client.fails("08P01", Request.of('P', new Fields().string("s").string("SELECT 1").int16(9)), sync());
+    client.fails(
+        "08P01", Request.of('P', new Fields().string("s").string("SELECT 1").int16(9)), sync());
     client.sees("4MB", "SHOW work_mem");
     oracle.assertNoPins();
   }

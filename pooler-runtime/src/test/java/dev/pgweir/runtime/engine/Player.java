@@ -45,7 +45,9 @@ final class Player implements AutoCloseable {
       this.startup = startup;
     }
 
-    /** PostgreSQL 18 fails the statement after Execute, Query, Sync, unless a Parse comes between. */
+    /**
+     * PostgreSQL 18 fails the statement after Execute, Query, Sync, unless a Parse comes between.
+     */
     Request[] avoidPostgresFault(Request[] requests) {
       List<Request> safe = new ArrayList<>();
       for (int i = 0; i < requests.length; i++) {
@@ -222,7 +224,8 @@ final class Player implements AutoCloseable {
     pooled.close();
     if (direct.isReady()) {
       Request discard = query("DISCARD ALL");
-      Request[] reset = direct.isIdle() ? Requests.join(discard) : Requests.join(query("ROLLBACK"), discard);
+      Request[] reset =
+          direct.isIdle() ? Requests.join(discard) : Requests.join(query("ROLLBACK"), discard);
       direct.client().send(reset);
       direct.hear(reset);
       spare.get(seat.startup).add(direct);

@@ -43,15 +43,25 @@ class PoolLimitTest {
   void theUserLimitQueuesClientsOfAllDatabasesInOrder(int loops) {
     rig.set("event_loops=" + loops, "max_user_connections=2");
     assertFirstComeFirstServed(
-        List.of(rig.login(), rig.login().database(rig.newDatabase()), rig.login().database(rig.newDatabase())));
+        List.of(
+            rig.login(),
+            rig.login().database(rig.newDatabase()),
+            rig.login().database(rig.newDatabase())));
   }
 
   @ParameterizedTest
-  @CsvSource({"max_db_connections, 1", "max_db_connections, 4", "max_user_connections, 1", "max_user_connections, 4"})
+  @CsvSource({
+    "max_db_connections, 1",
+    "max_db_connections, 4",
+    "max_user_connections, 1",
+    "max_user_connections, 4"
+  })
   void anotherPoolsIdleServerIsClosedToMakeRoomEvenBelowItsMinimum(String limit, int loops) {
     rig.set("event_loops=" + loops, limit + "=1", "min_pool_size=1");
     Login elsewhere =
-        limit.contains("db") ? rig.login().user(Rig.OTHER_USER) : rig.login().database(rig.newDatabase());
+        limit.contains("db")
+            ? rig.login().user(Rig.OTHER_USER)
+            : rig.login().database(rig.newDatabase());
     List<WireClient> clients = List.of(rig.client(), rig.connect(elsewhere));
     for (int i = 0; i < 4; i++) {
       clients.get(i % 2).run("SELECT 1");
@@ -61,7 +71,10 @@ class PoolLimitTest {
 
   @ParameterizedTest
   @CsvSource({
-    "max_client_conn, 1", "max_client_conn, 4", "max_db_client_connections, 4", "max_user_client_connections, 4"
+    "max_client_conn, 1",
+    "max_client_conn, 4",
+    "max_db_client_connections, 4",
+    "max_user_client_connections, 4"
   })
   void aClientPastALimitOnClientsIsRefusedUntilOneLeaves(String limit, int loops) {
     rig.set("event_loops=" + loops, limit + "=3");
@@ -128,7 +141,9 @@ class PoolLimitTest {
     rig.assertCanHold(4);
     rig.awaitBackends(2);
     List<String> kept = rig.backends();
-    await().during(Duration.ofMillis(400)).untilAsserted(() -> assertThat(rig.backends()).hasSameElementsAs(kept));
+    await()
+        .during(Duration.ofMillis(400))
+        .untilAsserted(() -> assertThat(rig.backends()).hasSameElementsAs(kept));
     rig.sql("SELECT pg_terminate_backend(" + kept.getFirst() + ", 30000)");
     rig.awaitBackends(2);
   }
@@ -157,7 +172,9 @@ class PoolLimitTest {
     String stubborn =
         "DO $$BEGIN PERFORM pg_sleep(600); EXCEPTION WHEN query_canceled THEN %s; END$$"
             .formatted(
-                "LOOP BEGIN " + Rig.AT_GATE.replace("SELECT", "PERFORM") + "; EXIT; EXCEPTION WHEN query_canceled THEN END; END LOOP");
+                "LOOP BEGIN "
+                    + Rig.AT_GATE.replace("SELECT", "PERFORM")
+                    + "; EXIT; EXCEPTION WHEN query_canceled THEN END; END LOOP");
     WireClient leaver = rig.client().send(query(stubborn));
     await().until(() -> !rig.backends("wait_event = 'PgSleep'").isEmpty());
     leaver.close();

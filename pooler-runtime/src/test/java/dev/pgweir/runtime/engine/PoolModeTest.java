@@ -67,12 +67,14 @@ class PoolModeTest {
     rig.set("event_loops=" + loops, "pool_mode=statement", "default_pool_size=1");
     rig.given("CREATE TABLE t (n int)");
     WireClient other = rig.client();
-    for (Request[] begin : List.of(join(query("BEGIN; INSERT INTO t VALUES (1)")), extended("BEGIN"))) {
+    for (Request[] begin :
+        List.of(join(query("BEGIN; INSERT INTO t VALUES (1)")), extended("BEGIN"))) {
       WireClient client = rig.client();
       client.run("SET work_mem = 100; BEGIN; INSERT INTO t VALUES (10); COMMIT");
       assertThat(client.value(PID)).isEqualTo(other.value(PID));
       assertThat(client.value("SHOW work_mem")).isEqualTo("100kB");
-      assertEndedBy(client.send(begin), "", "transaction blocks not allowed in statement pooling mode");
+      assertEndedBy(
+          client.send(begin), "", "transaction blocks not allowed in statement pooling mode");
     }
     assertThat(other.value("SELECT sum(n) FROM t")).isEqualTo("20");
   }
@@ -90,7 +92,8 @@ class PoolModeTest {
       exit.accept(client);
     }
     WireClient next = rig.client();
-    assertThat(Reply.transcript(next.run("SELECT count(*) FROM t"))).contains("DataRow 0", "Ready I");
+    assertThat(Reply.transcript(next.run("SELECT count(*) FROM t")))
+        .contains("DataRow 0", "Ready I");
     assertAsNew(next);
   }
 
@@ -101,7 +104,8 @@ class PoolModeTest {
     WireClient client = rig.client();
     client.run("SELECT 1");
     client.send(query("INSERT INTO t SELECT 1 FROM pg_sleep(0.05)"), terminate());
-    assertThat(Reply.transcript(client.readUntilClosed())).containsExactly("Complete INSERT 0 1", "Ready I");
+    assertThat(Reply.transcript(client.readUntilClosed()))
+        .containsExactly("Complete INSERT 0 1", "Ready I");
     assertThat(rig.sql("SELECT count(*) FROM t")).isEqualTo("1");
   }
 

@@ -125,7 +125,8 @@ class PreparedStatementTest {
     oracle.given("CREATE TABLE t (a int); CREATE TABLE gone (a int)");
     Twin client = oracle.client();
     for (String name : List.of("first", "second")) {
-      client.succeeds(parse(name, "INSERT INTO t VALUES ($1)"), parse(name + "g", "TABLE gone"), sync());
+      client.succeeds(
+          parse(name, "INSERT INTO t VALUES ($1)"), parse(name + "g", "TABLE gone"), sync());
     }
     oracle.behindItsBack("ALTER TABLE t ALTER a TYPE text; DROP TABLE gone");
     Twin fresh = oracle.client();
@@ -148,7 +149,8 @@ class PreparedStatementTest {
       pipeline.addAll(List.of(execute("p" + i), bind("", "s" + i), execute("")));
     }
     client.succeeds(join(pipeline, sync()));
-    client.fails("22012", join(unnamed("SELECT 1 / 0"), bind("", "s0"), bind("", "s1"), call("s2")));
+    client.fails(
+        "22012", join(unnamed("SELECT 1 / 0"), bind("", "s0"), bind("", "s1"), call("s2")));
     client.succeeds(query("EXECUTE s0; EXECUTE s1; EXECUTE s2; EXECUTE s3"));
     for (int i = 0; i < 6; i++) {
       client.sees("" + i, call("s" + i));
@@ -165,7 +167,8 @@ class PreparedStatementTest {
     // The view would be answered with the client's own statements, so count the plans in memory.
     rig.sql("GRANT SELECT ON pg_backend_memory_contexts TO " + Rig.USER);
     rig.sql("GRANT EXECUTE ON FUNCTION pg_get_backend_memory_contexts TO " + Rig.USER);
-    String plans = "SELECT count(*) FROM pg_backend_memory_contexts WHERE name = 'CachedPlanSource' AND ident ~ '^SELECT \\d+$'";
+    String plans =
+        "SELECT count(*) FROM pg_backend_memory_contexts WHERE name = 'CachedPlanSource' AND ident ~ '^SELECT \\d+$'";
     assertThat(Integer.parseInt(client.value(plans))).isBetween(1, 6);
   }
 
@@ -194,7 +197,13 @@ class PreparedStatementTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"DEALLOCATE ALL", "DISCARD ALL", "DEALLOCATE PREPARE ALL", "DO $$BEGIN EXECUTE 'DEALLOCATE ALL'; END$$"})
+  @ValueSource(
+      strings = {
+        "DEALLOCATE ALL",
+        "DISCARD ALL",
+        "DEALLOCATE PREPARE ALL",
+        "DO $$BEGIN EXECUTE 'DEALLOCATE ALL'; END$$"
+      })
   void forgettingEverythingAffectsOnlyThatClient(String forget) {
     Twin keeper = oracle.client();
     Twin client = oracle.client();
@@ -230,7 +239,8 @@ class PreparedStatementTest {
     client.succeeds(parse("outer", "EXECUTE text(5)"), describeStatement("outer"), sync());
     client.sees("7", call("outer"));
     client.run("EXPLAIN (COSTS off) EXECUTE wire(1)", "CREATE TABLE made AS EXECUTE text(1)");
-    client.run("SELECT name, statement, parameter_types, from_sql FROM pg_prepared_statements ORDER BY 1");
+    client.run(
+        "SELECT name, statement, parameter_types, from_sql FROM pg_prepared_statements ORDER BY 1");
     client.run("DEALLOCATE wire").succeeds(closeStatement("text"), sync());
     client.fails("26000", call("wire", "1"));
     client.fails("26000", "EXECUTE text(1)");
@@ -258,10 +268,13 @@ class PreparedStatementTest {
 
   @Test
   void oneTextIsNotSharedAcrossSettingsOrParameterTypes() {
-    oracle.given("CREATE SCHEMA s; CREATE TABLE t AS SELECT 1; CREATE TABLE s.t AS SELECT 'x' AS x, 2");
-    String sql = "SELECT *, $1, '01/02/2020'::date - '2020-01-01', '2020-01-01'::timestamptz FROM t";
+    oracle.given(
+        "CREATE SCHEMA s; CREATE TABLE t AS SELECT 1; CREATE TABLE s.t AS SELECT 'x' AS x, 2");
+    String sql =
+        "SELECT *, $1, '01/02/2020'::date - '2020-01-01', '2020-01-01'::timestamptz FROM t";
     List<Twin> clients = new ArrayList<>();
-    for (String set : List.of("", "SET search_path = s", "SET DateStyle = DMY", "SET TimeZone = 'Asia/Dubai'")) {
+    for (String set :
+        List.of("", "SET search_path = s", "SET DateStyle = DMY", "SET TimeZone = 'Asia/Dubai'")) {
       for (int type : new int[] {23, 25}) {
         clients.add(oracle.client().run(set));
         clients.getLast().succeeds(prepare("s", sql, type));
@@ -342,10 +355,12 @@ class PreparedStatementTest {
     List<WireClient> clients = rig.clients(200);
     Set<String> backends = new HashSet<>();
     for (int i = 0; i < clients.size(); i++) {
-      clients.get(i).send(
-          query("SET app.tenant = " + i + "; PREPARE q AS SELECT " + i),
-          parse("s", "SELECT current_setting('app.tenant'), pg_backend_pid()"),
-          sync());
+      clients
+          .get(i)
+          .send(
+              query("SET app.tenant = " + i + "; PREPARE q AS SELECT " + i),
+              parse("s", "SELECT current_setting('app.tenant'), pg_backend_pid()"),
+              sync());
     }
     clients.forEach(WireClient::readSuccess);
     clients.forEach(WireClient::readSuccess);

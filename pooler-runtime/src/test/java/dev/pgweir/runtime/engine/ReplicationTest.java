@@ -39,14 +39,21 @@ class ReplicationTest {
   void aLogicalStreamCarriesChangesAndItsTemporarySlotEndsWithItsClient() {
     rig.given("CREATE TABLE t (note text); CREATE PUBLICATION changes FOR TABLE t");
     WireClient client =
-        rig.connect(rig.login().parameter("replication", "database").parameter("application_name", "reader"));
+        rig.connect(
+            rig.login()
+                .parameter("replication", "database")
+                .parameter("application_name", "reader"));
     assertThat(client.value("SHOW application_name")).isEqualTo("reader");
     client.run("CREATE_REPLICATION_SLOT brief TEMPORARY LOGICAL pgoutput NOEXPORT_SNAPSHOT");
-    client.send(query("START_REPLICATION SLOT brief LOGICAL 0/0 (proto_version '1', publication_names 'changes')"));
+    client.send(
+        query(
+            "START_REPLICATION SLOT brief LOGICAL 0/0 (proto_version '1', publication_names 'changes')"));
     rig.client().run("INSERT INTO t VALUES ('streamed')");
     await().until(() -> client.read().toString().contains("streamed"));
     client.close();
-    await().until(() -> rig.sql("SELECT 1 FROM pg_replication_slots WHERE slot_name = 'brief'") == null);
+    await()
+        .until(
+            () -> rig.sql("SELECT 1 FROM pg_replication_slots WHERE slot_name = 'brief'") == null);
   }
 
   @Test
@@ -63,11 +70,13 @@ class ReplicationTest {
   void aRoleWithoutTheRightIsRefusedAsPostgresWould() {
     Login login = rig.login().user(Rig.OTHER_USER);
     WireClient ordinary = rig.connect(login);
-    assertThatThrownBy(login.parameter("replication", "database")::connect).hasMessageContaining("FATAL 42501");
+    assertThatThrownBy(login.parameter("replication", "database")::connect)
+        .hasMessageContaining("FATAL 42501");
     assertThat(ordinary.value("SELECT 1")).isEqualTo("1");
   }
 
   private int walSenders() {
-    return Integer.parseInt(rig.sql("SELECT count(*) FROM pg_stat_replication WHERE usename = '" + Rig.USER + "'"));
+    return Integer.parseInt(
+        rig.sql("SELECT count(*) FROM pg_stat_replication WHERE usename = '" + Rig.USER + "'"));
   }
 }

@@ -86,7 +86,11 @@ final class Rig implements AutoCloseable {
   /** Fails unless the client is told this and then disconnected. */
   static void assertEndedBy(WireClient client, String sqlState, String words) {
     List<Reply> replies = client.readUntilClosed();
-    assertThat(Reply.transcript(replies)).last().asString().startsWith("FATAL " + sqlState).contains(words);
+    assertThat(Reply.transcript(replies))
+        .last()
+        .asString()
+        .startsWith("FATAL " + sqlState)
+        .contains(words);
   }
 
   /** Sets {@code name=value} lines of the ini's main section, live if the pooler is running. */
@@ -284,7 +288,9 @@ final class Rig implements AutoCloseable {
 
   private TestPooler pooler() {
     if (pooler == null) {
-      pooler = TestPooler.start(ini(), Map.of(USER, PASSWORD, OTHER_USER, PASSWORD, TestPostgres.USER, PASSWORD));
+      pooler =
+          TestPooler.start(
+              ini(), Map.of(USER, PASSWORD, OTHER_USER, PASSWORD, TestPostgres.USER, PASSWORD));
     }
     return pooler;
   }

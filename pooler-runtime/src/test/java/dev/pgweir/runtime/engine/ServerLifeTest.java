@@ -35,7 +35,8 @@ class ServerLifeTest {
     rig.assertCanHold(2);
     WireClient client = rig.client();
     client.run("SET TimeZone = 'Asia/Dubai'");
-    assertThat(rig.admin(rig.database).rows("TABLE opened")).containsExactlyInAnyOrderElementsOf(rig.backends());
+    assertThat(rig.admin(rig.database).rows("TABLE opened"))
+        .containsExactlyInAnyOrderElementsOf(rig.backends());
     assertThat(client.value("SHOW work_mem")).isEqualTo("777kB");
     rig.set("default_pool_size=1");
     rig.awaitBackends(1);
@@ -140,7 +141,8 @@ class ServerLifeTest {
   void roundRobinUsesEveryServerWhereTheDefaultKeepsToOne() {
     rig.assertCanHold(2);
     WireClient client = rig.client();
-    Supplier<Long> used = () -> IntStream.range(0, 4).mapToObj(_ -> client.value(PID)).distinct().count();
+    Supplier<Long> used =
+        () -> IntStream.range(0, 4).mapToObj(_ -> client.value(PID)).distinct().count();
     await().until(() -> used.get() == 1);
     rig.set("server_round_robin=1");
     assertThat(used.get()).isEqualTo(2);
@@ -159,14 +161,16 @@ class ServerLifeTest {
       rig.engine().pools().drainSessions().join();
     }
     holder.run("SELECT 1");
-    assertThat(Reply.transcript(holder.send(query("COMMIT")).readUntil("C"))).containsExactly("Complete COMMIT");
+    assertThat(Reply.transcript(holder.send(query("COMMIT")).readUntil("C")))
+        .containsExactly("Complete COMMIT");
     assertEndedBy(holder, "57P01", "");
   }
 
   @Test
   void theLoginNoticeIsSent() {
     WireClient client = rig.set("login_notify_message=mind the gap").client();
-    assertThat(Reply.transcript(client.greeting())).anyMatch(line -> line.matches("NOTICE .* mind the gap"));
+    assertThat(Reply.transcript(client.greeting()))
+        .anyMatch(line -> line.matches("NOTICE .* mind the gap"));
   }
 
   private void terminateBackends() {

@@ -63,9 +63,15 @@ class SessionSettingsTest {
   void valuesSurviveSettingsThatChangeHowTextIsRead() {
     Twin client = oracle.client();
     client.run("SET app.tenant = 'caf\u00e9 \\ '''", "SET standard_conforming_strings = off");
-    client.run(Oracle.SETTINGS, "SELECT 'a\\'; SET work_mem = 77; --'", "SELECT '\\''; SET work_mem = 88");
-    client.run("SET NAMES 'LATIN1'", "SELECT current_setting('app.tenant')::text = U&\"x\" FROM (SELECT 'c' AS x) t");
-    client.run("SELECT md5(current_setting('app.tenant'))", "SET bytea_output = escape", "SET quote_all_identifiers = on");
+    client.run(
+        Oracle.SETTINGS, "SELECT 'a\\'; SET work_mem = 77; --'", "SELECT '\\''; SET work_mem = 88");
+    client.run(
+        "SET NAMES 'LATIN1'",
+        "SELECT current_setting('app.tenant')::text = U&\"x\" FROM (SELECT 'c' AS x) t");
+    client.run(
+        "SELECT md5(current_setting('app.tenant'))",
+        "SET bytea_output = escape",
+        "SET quote_all_identifiers = on");
     client.run("SET NAMES 'SJIS'", "SELECT md5(current_setting('app.tenant'))", "SHOW work_mem");
     client.run("RESET client_encoding", Oracle.SETTINGS);
     oracle.assertNoPins();
@@ -119,11 +125,10 @@ class SessionSettingsTest {
       })
   void resetReturnsToTheStartupValue(String reset) {
     Twin client =
-        oracle.client(
-            login ->
-                login
-                    .parameter("TimeZone", "America/Lima")
-                    .parameter("options", "-c work_mem=9MB -c app.tenant=first"));
+        oracle.client(login ->
+            login
+                .parameter("TimeZone", "America/Lima")
+                .parameter("options", "-c work_mem=9MB -c app.tenant=first"));
     client.run("SET work_mem = 100; SET TimeZone = 'Asia/Dubai'; SET app.tenant = second");
     client.run(reset, Oracle.SETTINGS).sees("9MB", "SHOW work_mem");
   }
@@ -132,8 +137,12 @@ class SessionSettingsTest {
   void resetReturnsToTheStartupValueWithinTheSameTransaction() {
     Twin client = oracle.client(login -> login.parameter("work_mem", "9MB"));
     client.run("SET work_mem = 100").sees("9MB", "RESET work_mem; SHOW work_mem");
-    client.run("SET work_mem = 100").sees("9MB", join(unnamed("RESET ALL"), extended("SHOW work_mem")));
-    client.run("SET work_mem = 100", "BEGIN", "SET LOCAL work_mem TO DEFAULT").sees("9MB", "SHOW work_mem");
+    client
+        .run("SET work_mem = 100")
+        .sees("9MB", join(unnamed("RESET ALL"), extended("SHOW work_mem")));
+    client
+        .run("SET work_mem = 100", "BEGIN", "SET LOCAL work_mem TO DEFAULT")
+        .sees("9MB", "SHOW work_mem");
     client.run("COMMIT").sees("100kB", "SHOW work_mem");
   }
 
@@ -146,7 +155,9 @@ class SessionSettingsTest {
             Map.of("application_name", "x".repeat(80)),
             Map.of("application_name", "café"),
             Map.of("search_path", "a, \"B\"", "app.tenant", "it's"),
-            Map.of("options", "  -c search_path=a\\ ,b   --statement-timeout=1h -capp.tenant=a\\\\b=c"),
+            Map.of(
+                "options",
+                "  -c search_path=a\\ ,b   --statement-timeout=1h -capp.tenant=a\\\\b=c"),
             Map.of("options", "-c work_mem=1MB -c work_mem=2MB"),
             Map.of("options", "-c work_mem=1MB", "work_mem", "3MB"),
             Map.of("options", "-S 512 -e"),
@@ -154,13 +165,12 @@ class SessionSettingsTest {
             Map.of("options", "-c default_transaction_read_only=on", "replication", "false"),
             Map.of("options", ""))) {
       Twin client =
-          oracle.client(
-              login -> {
-                for (String name : startup.keySet()) {
-                  login = login.parameter(name, startup.get(name));
-                }
-                return login;
-              });
+          oracle.client(login -> {
+            for (String name : startup.keySet()) {
+              login = login.parameter(name, startup.get(name));
+            }
+            return login;
+          });
       client.run(Oracle.SETTINGS, "RESET ROLE", "RESET ALL", Oracle.SETTINGS).close();
     }
   }
@@ -206,7 +216,9 @@ class SessionSettingsTest {
     Twin atLogin = oracle.client(login -> login.parameter("temp_buffers", "16MB"));
     atLogin.sees("16MB", "SHOW temp_buffers");
     atLogin.close();
-    earlier.run("CREATE TEMP TABLE t ON COMMIT DROP AS SELECT 1", "CREATE TEMP TABLE t ON COMMIT DROP AS SELECT 1");
+    earlier.run(
+        "CREATE TEMP TABLE t ON COMMIT DROP AS SELECT 1",
+        "CREATE TEMP TABLE t ON COMMIT DROP AS SELECT 1");
     oracle.client().run("SET temp_buffers = '32MB'").sees("32MB", "SHOW temp_buffers");
   }
 
@@ -245,13 +257,18 @@ class SessionSettingsTest {
     rig.given("CREATE TABLE t (n int)");
     String write = "INSERT INTO t VALUES (1)";
     List<Request[]> writes =
-        List.of(join(query(write)), extended(write), join(extended(write), query(write), extended(write)));
+        List.of(
+            join(query(write)),
+            extended(write),
+            join(extended(write), query(write), extended(write)));
     List<WireClient> clients = rig.clients(writes.size());
     clients.forEach(client -> client.run("SET ROLE " + role));
     rig.client().run("SELECT 1");
     rig.sql("REVOKE " + role + " FROM " + Rig.USER);
     for (int i = 0; i < writes.size(); i++) {
-      assertThat(Reply.types(clients.get(i).exchange(writes.get(i)))).contains("E").doesNotContain("C");
+      assertThat(Reply.types(clients.get(i).exchange(writes.get(i))))
+          .contains("E")
+          .doesNotContain("C");
     }
     assertThat(rig.client().value("SELECT count(*) FROM t")).isEqualTo("0");
   }
@@ -268,7 +285,8 @@ class SessionSettingsTest {
 
   @Test
   void statementsThatRefuseATransactionBlockRunAfterSettingsAreRestored() {
-    oracle.given("CREATE TABLE t (n int); CREATE PROCEDURE p() LANGUAGE plpgsql AS $$BEGIN COMMIT; END$$");
+    oracle.given(
+        "CREATE TABLE t (n int); CREATE PROCEDURE p() LANGUAGE plpgsql AS $$BEGIN COMMIT; END$$");
     Twin client = oracle.client().run("SET work_mem = 100");
     for (String sql : List.of("VACUUM t", "CREATE INDEX CONCURRENTLY ON t (n)", "CALL p()")) {
       client.run(sql).succeeds(extended(sql));
@@ -282,13 +300,17 @@ class SessionSettingsTest {
   void aValueInAnotherSpellingIsNotSetAgainInEveryTransaction() {
     Rig rig = oracle.rig.set("default_pool_size=1");
     rig.sql("ALTER DATABASE " + rig.database + " SET log_statement = 'all'");
-    WireClient client = rig.connect(rig.login().parameter("DateStyle", "iso").parameter("TimeZone", "asia/dubai"));
+    WireClient client =
+        rig.connect(rig.login().parameter("DateStyle", "iso").parameter("TimeZone", "asia/dubai"));
     client.run("SELECT 'from here'");
     for (int i = 0; i < 20; i++) {
       client.run("SELECT 1");
     }
     String log = rig.postgres.log();
-    assertThat(log.substring(log.lastIndexOf("from here")).lines().filter(line -> line.matches("(?i).*(datestyle|timezone).*")))
+    assertThat(
+            log.substring(log.lastIndexOf("from here"))
+                .lines()
+                .filter(line -> line.matches("(?i).*(datestyle|timezone).*")))
         .hasSizeLessThan(5);
   }
 
@@ -303,15 +325,16 @@ class SessionSettingsTest {
   void aNewDefaultSoonReachesNewClientsAndTheirGreeting() {
     Rig rig = oracle.rig;
     rig.client().run("SELECT 1");
-    rig.sql("ALTER ROLE %s IN DATABASE %s SET TimeZone = 'Asia/Dubai'".formatted(Rig.USER, rig.database));
+    rig.sql(
+        "ALTER ROLE %s IN DATABASE %s SET TimeZone = 'Asia/Dubai'"
+            .formatted(Rig.USER, rig.database));
     await()
-        .untilAsserted(
-            () -> {
-              try (WireClient client = rig.login().connect()) {
-                String greeted = client.parameters().get("TimeZone");
-                assertThat(List.of(client.value("SHOW TimeZone"), greeted)).containsOnly("Asia/Dubai");
-              }
-            });
+        .untilAsserted(() -> {
+          try (WireClient client = rig.login().connect()) {
+            String greeted = client.parameters().get("TimeZone");
+            assertThat(List.of(client.value("SHOW TimeZone"), greeted)).containsOnly("Asia/Dubai");
+          }
+        });
   }
 
   @Test
@@ -320,12 +343,14 @@ class SessionSettingsTest {
     rig.client().run("SELECT 1");
     rig.sql("REVOKE CONNECT ON DATABASE %s FROM PUBLIC, %s".formatted(rig.database, Rig.USER));
     await()
-        .untilAsserted(
-            () -> assertThatThrownBy(() -> {
-              try (WireClient client = rig.login().connect()) {
-                client.run("SELECT 1");
-              }
-            }).hasMessageContaining("42501"));
+        .untilAsserted(() ->
+            assertThatThrownBy(
+                    () -> {
+                      try (WireClient client = rig.login().connect()) {
+                        client.run("SELECT 1");
+                      }
+                    })
+                .hasMessageContaining("42501"));
   }
 
   @Test
@@ -339,7 +364,9 @@ class SessionSettingsTest {
       assertThat(client.parameters()).containsEntry("in_hot_standby", "on");
       standby.promote();
       client.run("SELECT 1");
-      await().untilAsserted(() -> assertThat(rig.client().parameters()).containsEntry("in_hot_standby", "off"));
+      await()
+          .untilAsserted(
+              () -> assertThat(rig.client().parameters()).containsEntry("in_hot_standby", "off"));
       client.run("SELECT 1");
       assertThat(client.parameters()).containsEntry("in_hot_standby", "off");
     }
@@ -350,9 +377,14 @@ class SessionSettingsTest {
     Rig rig = oracle.rig.set("ignore_startup_parameters=geqo,odd", "application_name_add_host=1");
     rig.entry("timezone=Asia/Dubai datestyle=German");
     WireClient client =
-        rig.connect(rig.login().parameter("geqo", "off").parameter("odd", "1").parameter("application_name", "app"));
+        rig.connect(
+            rig.login()
+                .parameter("geqo", "off")
+                .parameter("odd", "1")
+                .parameter("application_name", "app"));
     assertThat(client.rows("SHOW geqo; SHOW TimeZone; SHOW DateStyle; SHOW application_name"))
-        .containsExactly("on", "Asia/Dubai", "German, DMY", "app - 127.0.0.1:" + client.localPort());
+        .containsExactly(
+            "on", "Asia/Dubai", "German, DMY", "app - 127.0.0.1:" + client.localPort());
   }
 
   private static String refusal(Login login) {

@@ -58,7 +58,8 @@ class Soak {
 
       List<SoakClient> clients =
           IntStream.range(0, CLIENTS)
-              .mapToObj(id -> new SoakClient(id, rig.login(), tally, SEED, Duration.ofMillis(CLIENTS / 4)))
+              .mapToObj(id ->
+                  new SoakClient(id, rig.login(), tally, SEED, Duration.ofMillis(CLIENTS / 4)))
               .toList();
       List<Thread> threads = clients.stream().map(Thread::startVirtualThread).toList();
       Instant end = Instant.now().plusSeconds(SECONDS);
@@ -78,7 +79,9 @@ class Soak {
       assertTheBooksBalance(clients);
       rig.assertCanHold(10);
       rig.set("server_idle_timeout=0.1").awaitServers(0);
-      await().untilAsserted(() -> assertThat(Usage.now().descriptors()).isLessThan(before.descriptors() + 10));
+      await()
+          .untilAsserted(
+              () -> assertThat(Usage.now().descriptors()).isLessThan(before.descriptors() + 10));
       Usage after = Usage.now();
       System.out.printf("before: %s%nafter:  %s%n", before, after);
       // The allocator and the JVM keep some of what they have warmed up.
@@ -88,7 +91,8 @@ class Soak {
   }
 
   private void disturb() throws InterruptedException {
-    List<String> modes = List.of("transaction", "transaction", "transaction", "session", "statement");
+    List<String> modes =
+        List.of("transaction", "transaction", "transaction", "session", "statement");
     rig.set(
         "pool_mode=" + modes.get(random.nextInt(modes.size())),
         "default_pool_size=" + random.nextInt(2, 2 * MOST_SERVERS),

@@ -155,13 +155,16 @@ final class SoakClient implements Runnable {
         List.of(
             "UPDATE account SET balance = balance - 1 WHERE id = " + payer,
             "UPDATE account SET balance = balance + 1 WHERE id = " + payee,
-            "INSERT INTO transfer VALUES (%d, %d, %s, %d, %d)".formatted(id, number, whoAmI(), payer, payee));
+            "INSERT INTO transfer VALUES (%d, %d, %s, %d, %d)"
+                .formatted(id, number, whoAmI(), payer, payee));
     if (inSteps) {
       connection.run("BEGIN");
       statements.forEach(connection::run);
       assertThat(Reply.transcript(connection.run("COMMIT"))).contains("Complete COMMIT");
     } else {
-      connection.send(join(statements.stream().map(Requests::unnamed).toList(), sync())).readSuccess();
+      connection
+          .send(join(statements.stream().map(Requests::unnamed).toList(), sync()))
+          .readSuccess();
     }
     acknowledged.set(number);
     tally.count("commits");

@@ -270,7 +270,9 @@ final class Steps {
     };
   }
 
-  /** SQL's EXECUTE, which reaches "a" and "b", can crash PostgreSQL on what PREPARE would refuse. */
+  /**
+   * SQL's EXECUTE, which reaches "a" and "b", can crash PostgreSQL on what PREPARE would refuse.
+   */
   private String preparable(String name, int client) {
     String sql = sql(client);
     boolean executable = !name.matches("[ab]") || sql.matches("(SELEC|INSERT|UPDATE).*");

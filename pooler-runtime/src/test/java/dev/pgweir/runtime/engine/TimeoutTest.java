@@ -73,7 +73,10 @@ class TimeoutTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"idle_transaction_timeout, idle transaction timeout", "transaction_timeout, transaction timeout"})
+  @CsvSource({
+    "idle_transaction_timeout, idle transaction timeout",
+    "transaction_timeout, transaction timeout"
+  })
   void aTransactionLeftOpenIsRolledBack(String setting, String words) {
     rig.given("CREATE TABLE t (n int)");
     WireClient idle = rig.client();
@@ -132,17 +135,21 @@ class TimeoutTest {
   @Test
   void aLifetimeOfZeroUsesEachServerOnce() {
     WireClient client = rig.set("server_lifetime=0").client();
-    assertThat(IntStream.range(0, 3).mapToObj(_ -> client.value("SELECT pg_backend_pid()")).toList())
+    assertThat(
+            IntStream.range(0, 3).mapToObj(_ -> client.value("SELECT pg_backend_pid()")).toList())
         .doesNotHaveDuplicates();
   }
 
   @Test
   void aServerThatFailsItsCheckIsReplacedUnnoticed() {
-    rig.set("server_check_delay=0", "server_check_query=SELECT 1 / count(*) WHERE pg_backend_pid() NOT IN (TABLE sick)");
+    rig.set(
+        "server_check_delay=0",
+        "server_check_query=SELECT 1 / count(*) WHERE pg_backend_pid() NOT IN (TABLE sick)");
     rig.given("CREATE TABLE sick (pid int)");
     WireClient client = rig.client();
     String backend = client.value("SELECT pg_backend_pid()");
-    assertThat(client.value("INSERT INTO sick VALUES (pg_backend_pid()) RETURNING pid")).isEqualTo(backend);
+    assertThat(client.value("INSERT INTO sick VALUES (pg_backend_pid()) RETURNING pid"))
+        .isEqualTo(backend);
     assertThat(client.value("SELECT pg_backend_pid()")).isNotEqualTo(backend);
   }
 

@@ -26,7 +26,11 @@ class ChangedFilesTest {
   }
 
   private X509Bundle save(String name) throws Exception {
-    X509Bundle bundle = new CertificateBuilder().subject("CN=localhost").setIsCertificateAuthority(true).buildSelfSigned();
+    X509Bundle bundle =
+        new CertificateBuilder()
+            .subject("CN=localhost")
+            .setIsCertificateAuthority(true)
+            .buildSelfSigned();
     pooler.write(name + ".crt", bundle.getCertificatePEM());
     pooler.write(name + ".key", bundle.getPrivateKeyPEM());
     return bundle;
@@ -61,7 +65,9 @@ class ChangedFilesTest {
     pooler.reconfigure(TLS);
     pooler.write("tls.crt", "broken");
     pooler.write("userlist.txt", "\"late\" \"x\"");
-    until(() -> pooler.pooler().liveConfig().failures() > 0 && pooler.config().auth().users().containsKey("late"));
+    until(() ->
+        pooler.pooler().liveConfig().failures() > 0
+            && pooler.config().auth().users().containsKey("late"));
     assertThat(serves(first)).isTrue();
     X509Bundle renewed = save("tls");
     until(() -> serves(renewed));
@@ -73,7 +79,8 @@ class ChangedFilesTest {
     X509Bundle second = save("next");
     pooler.reconfigure(TLS);
     try (WireClient console = pooler.console()) {
-      assertThat(console.run("SET client_tls_key_file = 'next.key'").getFirst().message()).contains("does not match");
+      assertThat(console.run("SET client_tls_key_file = 'next.key'").getFirst().message())
+          .contains("does not match");
       assertThat(serves(first)).isTrue();
       console.run("SET client_tls_cert_file = 'next.crt'");
       assertThat(serves(second)).isTrue();

@@ -68,7 +68,8 @@ class IniConfigTest {
     assertThat(shop.routing().target()).isEqualTo(Target.PRIMARY);
     assertThat(shop.overrides().poolSize()).isEqualTo(5);
     assertThat(config.database("café").password()).isEqualTo("pä ss'#;");
-    assertThat(config.database("café").overrides().connectQuery()).isEqualTo("SET a = 1; SET b = 2");
+    assertThat(config.database("café").overrides().connectQuery())
+        .isEqualTo("SET a = 1; SET b = 2");
     assertThat(config.database("other").hosts()).containsExactly(new Host("/tmp", 6000));
     assertThat(config.users().get("李").queryTimeout()).isEqualTo(0.5);
     assertThat(config.fleet().peerId()).isEqualTo(1);
@@ -82,14 +83,36 @@ class IniConfigTest {
         Named.of("a byte order mark", text -> "\uFEFF" + text),
         Named.of("no last line end", String::strip),
         Named.of("indented and padded", text -> text.replace("\n", " \t\n\n\t  ")),
-        Named.of("tabs", text -> text.replaceAll("(?m)^(\\S+) = ", "$1\t=\t").replace(" port=", "\tport=")),
+        Named.of(
+            "tabs",
+            text -> text.replaceAll("(?m)^(\\S+) = ", "$1\t=\t").replace(" port=", "\tport=")),
         Named.of("pasted spaces", text -> text.replace("pool_mode = ", "pool_mode\u00A0=\u00A0")),
-        Named.of("capitals", text -> text.replace("[pgbouncer]", "[PgBouncer]").replace("pool_mode", "POOL_MODE").replace("transaction", "Transaction")),
-        Named.of("quotes", text -> text.replace("transaction", "\"transaction\"").replace("shop", "'shop'").replace("alice, bob", "'alice, bob'").replace("host=other", "host=\"other\"")),
-        Named.of("comments", text -> "; top\n# top\n" + text.replace("transaction", "transaction ; why").replace("size=5", "size=5  # few").replace("[users]", "[users] ; who")),
+        Named.of(
+            "capitals",
+            text ->
+                text.replace("[pgbouncer]", "[PgBouncer]")
+                    .replace("pool_mode", "POOL_MODE")
+                    .replace("transaction", "Transaction")),
+        Named.of(
+            "quotes",
+            text ->
+                text.replace("transaction", "\"transaction\"")
+                    .replace("shop", "'shop'")
+                    .replace("alice, bob", "'alice, bob'")
+                    .replace("host=other", "host=\"other\"")),
+        Named.of(
+            "comments",
+            text ->
+                "; top\n# top\n"
+                    + text.replace("transaction", "transaction ; why")
+                        .replace("size=5", "size=5  # few")
+                        .replace("[users]", "[users] ; who")),
         Named.of("spaces around =", text -> text.replace("pool_size=5", "pool_size = 5")),
         Named.of("words for flags", text -> text.replace("= 0\n", "= off\n")),
-        Named.of("repeated keys", text -> "[pgbouncer]\npool_mode=session\n[databases]\nshop = host=old user=x\n" + text));
+        Named.of(
+            "repeated keys",
+            text ->
+                "[pgbouncer]\npool_mode=session\n[databases]\nshop = host=old user=x\n" + text));
   }
 
   @ParameterizedTest
@@ -140,9 +163,11 @@ class IniConfigTest {
   @Test
   void anIncludedFileContinuesTheSectionAndHasItsOwnLineNumbers() throws IOException {
     Files.writeString(folder.resolve("more.ini"), "default_pool_size = 7\n");
-    assertThat(read("[pgbouncer]\n%include more.ini").config().limits().defaultPoolSize()).isEqualTo(7);
+    assertThat(read("[pgbouncer]\n%include more.ini").config().limits().defaultPoolSize())
+        .isEqualTo(7);
     Files.writeString(folder.resolve("more.ini"), "\nnonsense\n");
-    assertThatThrownBy(() -> read("[pgbouncer]\n%include more.ini")).hasMessageContaining("more.ini, line 2: expected");
+    assertThatThrownBy(() -> read("[pgbouncer]\n%include more.ini"))
+        .hasMessageContaining("more.ini, line 2: expected");
     Files.writeString(folder.resolve("more.ini"), "%include more.ini");
     assertThatThrownBy(() -> read("%include more.ini")).hasMessageContaining("include itself");
   }
@@ -153,15 +178,18 @@ class IniConfigTest {
     Files.writeString(file, "; café\n[pgbouncer]\npeer_id = 3", ISO_8859_1);
     assertThat(IniConfig.read(file).config().fleet().peerId()).isEqualTo(3);
     Files.writeString(file, "[databases]\ncafé = host=a", ISO_8859_1);
-    assertThatThrownBy(() -> IniConfig.read(file)).hasMessageContaining("line 2: this is not UTF-8");
+    assertThatThrownBy(() -> IniConfig.read(file))
+        .hasMessageContaining("line 2: this is not UTF-8");
     Files.writeString(file, CLEAN, UTF_16);
-    assertThatThrownBy(() -> IniConfig.read(file)).hasMessageContaining("line 1: this is not UTF-8");
+    assertThatThrownBy(() -> IniConfig.read(file))
+        .hasMessageContaining("line 1: this is not UTF-8");
   }
 
   @Test
   void namedFilesAreReadAsContentAndUnusedOnesNeedNotExist() throws IOException {
     Files.writeString(folder.resolve("users.txt"), "\"zoë\" \"pä\"\"ss\"\n");
-    IniConfig ini = read("[pgbouncer]\nauth_file = users.txt\nauth_hba_file = missing\npkt_buf = 8192");
+    IniConfig ini =
+        read("[pgbouncer]\nauth_file = users.txt\nauth_hba_file = missing\npkt_buf = 8192");
     assertThat(ini.config().auth().users()).isEqualTo(Map.of("zoë", "pä\"ss"));
     assertThat(ini.notes()).hasSize(2).allMatch(note -> note.contains("has no effect"));
     assertThat(ini.watchedFiles().values()).containsExactly(folder.resolve("users.txt"));
@@ -172,14 +200,16 @@ class IniConfigTest {
     var text = new StringBuilder("[pgbouncer]\n");
     IniKey.GLOBAL.values().stream()
         .filter(key -> !key.name().startsWith("monitor_"))
-        .forEach(key -> text.append(key.name()).append(" = ").append(key.defaultText()).append('\n'));
+        .forEach(
+            key -> text.append(key.name()).append(" = ").append(key.defaultText()).append('\n'));
     assertThat(read(text.toString()).config()).isEqualTo(Settings.defaults(PoolerConfig.class));
   }
 
   @Test
   void everyKeyHasADescription() {
     for (var keys : List.of(IniKey.GLOBAL, IniKey.DATABASE, IniKey.USER)) {
-      assertThat(keys.values()).allSatisfy(key -> assertThat(key.setting().description()).as(key.name()).endsWith("."));
+      assertThat(keys.values())
+          .allSatisfy(key -> assertThat(key.setting().description()).as(key.name()).endsWith("."));
     }
   }
 }

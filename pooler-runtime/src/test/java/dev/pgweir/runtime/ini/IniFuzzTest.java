@@ -11,7 +11,10 @@ import java.util.Random;
 import java.util.stream.Stream;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** With JAZZER_FUZZ=1 this fuzzes. Otherwise it runs the seeds, which are damaged copies of a good file. */
+/**
+ * With JAZZER_FUZZ=1 this fuzzes. Otherwise it runs the seeds, which are damaged copies of a good
+ * file.
+ */
 class IniFuzzTest {
   static Stream<byte[]> seeds() {
     var random = new Random(11);
@@ -30,7 +33,11 @@ class IniFuzzTest {
   @FuzzTest(maxDuration = "30s")
   void anyTextGivesAValidConfigurationOrNamesTheFile(byte[] bytes) {
     // Without these words, no input can make the reader open a file.
-    String text = new String(bytes, UTF_8).toLowerCase(Locale.ROOT).replace("%include", "include").replace("file", "f");
+    String text =
+        new String(bytes, UTF_8)
+            .toLowerCase(Locale.ROOT)
+            .replace("%include", "include")
+            .replace("file", "f");
     try {
       assertThat(Settings.problems(IniConfig.of(Path.of("fuzz.ini"), text).config())).isEmpty();
     } catch (ConfigException refusal) {

@@ -41,12 +41,15 @@ class SettingsPageTest {
     if (System.getProperty("update") != null) {
       Files.writeString(PAGE, page());
     }
-    assertThat(Files.readString(PAGE)).as("docs/settings.md is stale; run: " + UPDATE).isEqualTo(page());
+    assertThat(Files.readString(PAGE))
+        .as("docs/settings.md is stale; run: " + UPDATE)
+        .isEqualTo(page());
   }
 
   @Test
   void everyKeyIsInAGroup() {
-    assertThat(IniKey.GLOBAL.values()).allMatch(key -> GROUPS.stream().anyMatch(group -> key.path().startsWith(group.path)));
+    assertThat(IniKey.GLOBAL.values())
+        .allMatch(key -> GROUPS.stream().anyMatch(group -> key.path().startsWith(group.path)));
   }
 
   private static String page() {
@@ -69,11 +72,18 @@ class SettingsPageTest {
     for (Group group : GROUPS) {
       boolean fields = !group.inResource.isEmpty();
       page.append("\n### ").append(group.title).append("\n\n");
-      page.append(fields ? "In the resource, these are fields of " + group.inResource + ".\n\n" : "");
-      page.append(table(IniKey.GLOBAL.values().stream().filter(key -> key.path().startsWith(group.path)).toList(), fields));
+      page.append(
+          fields ? "In the resource, these are fields of " + group.inResource + ".\n\n" : "");
+      page.append(
+          table(
+              IniKey.GLOBAL.values().stream()
+                  .filter(key -> key.path().startsWith(group.path))
+                  .toList(),
+              fields));
     }
     page.append("\n### Accepted, with no effect\n\n| Key | Why |\n|---|---|\n");
-    new TreeMap<>(IniKey.IGNORED).forEach((key, why) -> page.append("| `" + key + "` | " + why + " |\n"));
+    new TreeMap<>(IniKey.IGNORED)
+        .forEach((key, why) -> page.append("| `" + key + "` | " + why + " |\n"));
     return page
         + """
 
@@ -113,7 +123,11 @@ class SettingsPageTest {
   }
 
   private static String table(Collection<IniKey> keys, boolean fields) {
-    String header = "| Key |" + (fields ? " Field |" : "") + " Default | Values | Meaning |\n|---|---|---|---|" + (fields ? "---|\n" : "\n");
+    String header =
+        "| Key |"
+            + (fields ? " Field |" : "")
+            + " Default | Values | Meaning |\n|---|---|---|---|"
+            + (fields ? "---|\n" : "\n");
     return header + keys.stream().map(key -> row(key, fields)).collect(joining());
   }
 
@@ -123,7 +137,11 @@ class SettingsPageTest {
     String values =
         setting.type().isEnum()
             ? setting.choices().stream().map(Setting::spell).collect(joining(", "))
-            : setting.type() == List.class ? "list" : setting.type() == boolean.class ? "flag" : setting.range().replace(" to " + Integer.MAX_VALUE, " or more");
+            : setting.type() == List.class
+                ? "list"
+                : setting.type() == boolean.class
+                    ? "flag"
+                    : setting.range().replace(" to " + Integer.MAX_VALUE, " or more");
     return "| `%s`%s |%s %s | %s | %s |\n"
         .formatted(
             key.name(),

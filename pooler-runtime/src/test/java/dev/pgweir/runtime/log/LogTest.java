@@ -64,6 +64,7 @@ class LogTest {
   @Test
   void aLogFileThatCannotBeOpenedIsRefused(@TempDir Path folder) {
     PoolerConfig config = Settings.with(DEFAULTS, "listening.logfile", folder + "/missing/a.log");
-    assertThatThrownBy(() -> Log.configure(config)).hasMessageContaining("cannot open logfile " + folder);
+    assertThatThrownBy(() -> Log.configure(config))
+        .hasMessageContaining("cannot open logfile " + folder);
   }
 }

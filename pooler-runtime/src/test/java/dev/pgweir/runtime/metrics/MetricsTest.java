@@ -27,21 +27,32 @@ class MetricsTest {
 
   @AutoClose
   private final TestPooler pooler =
-      TestPooler.start(TestPooler.ini(TestPostgres.shared(), "pool_mode = transaction", "stats_period = 1", "http_port = " + port));
+      TestPooler.start(
+          TestPooler.ini(
+              TestPostgres.shared(),
+              "pool_mode = transaction",
+              "stats_period = 1",
+              "http_port = " + port));
 
   private String scrape() throws IOException {
-    try (InputStream in = URI.create("http://127.0.0.1:" + port + "/metrics").toURL().openStream()) {
+    try (InputStream in =
+        URI.create("http://127.0.0.1:" + port + "/metrics").toURL().openStream()) {
       return new String(in.readAllBytes(), UTF_8);
     }
   }
 
   private static List<String> names(String pattern, String text) {
-    return Pattern.compile(pattern, Pattern.MULTILINE).matcher(text).results().map(found -> found.group(1)).toList();
+    return Pattern.compile(pattern, Pattern.MULTILINE)
+        .matcher(text)
+        .results()
+        .map(found -> found.group(1))
+        .toList();
   }
 
   @Test
   void theMetricsFollowTheTrafficAndAreThoseOfTheManual() throws IOException {
-    assertThatThrownBy(() -> pooler.login("postgres").password("wrong").connect()).hasMessageContaining("authentication failed");
+    assertThatThrownBy(() -> pooler.login("postgres").password("wrong").connect())
+        .hasMessageContaining("authentication failed");
     try (WireClient client = pooler.login("postgres").connect();
         WireClient console = pooler.console()) {
       client.run("SELECT 1");
@@ -56,12 +67,17 @@ class MetricsTest {
               "pgweir_client_connections 1.0");
       console.run("KILL postgres");
     }
-    List<String> documented = names("^\\| `((?:pgweir|process|jvm)_\\w+)`", Files.readString(Path.of("../docs/monitoring.md")));
-    await().atMost(Duration.ofSeconds(30)).untilAsserted(
-        () ->
+    List<String> documented =
+        names(
+            "^\\| `((?:pgweir|process|jvm)_\\w+)`",
+            Files.readString(Path.of("../docs/monitoring.md")));
+    await()
+        .atMost(Duration.ofSeconds(30))
+        .untilAsserted(() ->
             assertThat(documented)
                 .containsAll(names("^# TYPE (\\w+)", scrape()))
-                .filteredOn(name -> !List.of("pgweir_pins", "pgweir_host_lag_seconds").contains(name))
+                .filteredOn(
+                    name -> !List.of("pgweir_pins", "pgweir_host_lag_seconds").contains(name))
                 .isSubsetOf(names("^# TYPE (\\w+)", scrape())));
   }
 
@@ -74,17 +90,24 @@ class MetricsTest {
     }
     String text = scrape();
     assertThat(names("^(pgweir_pool_size)", text)).hasSize(PoolMetrics.MAX_LABELLED + 1);
-    assertThat(text).contains("pgweir_pool_size{database=\"a\\\"}\\\\\\n\",user=\"u\"} 20.0", "pgweir_pool_size{database=\"(other)\",user=\"(other)\"} 200.0");
+    assertThat(text)
+        .contains(
+            "pgweir_pool_size{database=\"a\\\"}\\\\\\n\",user=\"u\"} 20.0",
+            "pgweir_pool_size{database=\"(other)\",user=\"(other)\"} 200.0");
   }
 
   @Test
   void theAverageQueryTimeIsThatOfTheLastPeriod() {
     try (WireClient client = pooler.login("postgres").connect();
         WireClient console = pooler.console()) {
-      await().atMost(Duration.ofSeconds(30)).untilAsserted(
-          () -> {
+      await()
+          .atMost(Duration.ofSeconds(30))
+          .untilAsserted(() -> {
             client.run("SELECT pg_sleep(0.05)");
-            assertThat(console.rows("SHOW STATS_AVERAGES")).anyMatch(row -> row.startsWith("postgres|") && Long.parseLong(row.split("\\|", -1)[7]) >= 50_000);
+            assertThat(console.rows("SHOW STATS_AVERAGES"))
+                .anyMatch(row ->
+                    row.startsWith("postgres|")
+                        && Long.parseLong(row.split("\\|", -1)[7]) >= 50_000);
           });
     }
   }
