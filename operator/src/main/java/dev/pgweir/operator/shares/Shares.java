@@ -101,7 +101,9 @@ public final class Shares {
     int[] shares = new int[pods.size()];
     int left = total;
     for (Holder pod : pods) {
-      left -= pod.answering() ? 0 : pod.held(kind, name, total);
+      int held = pod.answering() ? 0 : pod.held(kind, name, total);
+      // That a pod never heard from might hold more stops others growing, but shrinks nobody.
+      left -= pod.report() == null ? Math.min(held, total / replicas) : held;
     }
     List<ToIntFunction<Holder>> claims =
         List.of(

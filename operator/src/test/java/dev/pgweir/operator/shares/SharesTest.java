@@ -131,6 +131,17 @@ class SharesTest {
   }
 
   @Test
+  void aPodThatANewOperatorCannotReachDoesNotCostTheOthersTheirShare() {
+    var pods = new ArrayList<SimulatedPod>();
+    settle(pods, PoolMode.TRANSACTION, 30, 100, 100);
+    var unknown = new Holder(List.of(new Lease(new Share(2, 1, Map.of(), Map.of()), 0)), null, false, false);
+
+    List<Share> next = Shares.next(config(PoolMode.TRANSACTION, 30), 2, List.of(pods.getFirst().holder(), unknown));
+
+    assertThat(next.getFirst().ofDatabase(NAME, 30, 0)).isEqualTo(15);
+  }
+
+  @Test
   void withoutTheOperatorBorrowersFallBeforeLendersRise() {
     var pods = new ArrayList<SimulatedPod>();
     settle(pods, PoolMode.TRANSACTION, 30, 100, 0, 0);
