@@ -96,7 +96,10 @@ final class OwnedObjects {
     wanted.getMetadata().getAnnotations().put(OWN_KEYS, String.join(" ", keys));
     metrics.wrote(wanted.getKind());
     HasMetadata answer =
-        inTurn(actual == null ? client.resource(wanted)::create : client.resource(over(actual, wanted))::update);
+        inTurn(
+            actual == null
+                ? client.resource(wanted)::create
+                : client.resource(over(actual, wanted))::update);
     written.put(key, new Written(wish, digest(answer, own), version(answer)));
   }
 

@@ -296,10 +296,17 @@ class OperatorTest {
     try (TestPostgres standby = TestPostgres.builder().startStandbyOf(shop.postgres());
         Connection pinned = shop.connect(pod(0))) {
       Shop.ask(pinned, "SELECT pg_advisory_lock(2)");
-      apply("databases: {reads: {dbname: %s, target: standby, hosts: [{host: %s, port: %d}]}}".formatted(shop.database(), TestPostgres.HOST, standby.port()));
+      apply(
+          "databases: {reads: {dbname: %s, target: standby, hosts: [{host: %s, port: %d}]}}"
+              .formatted(shop.database(), TestPostgres.HOST, standby.port()));
       shop.withDatabase("reads").ask(pod(0), "SELECT 1");
       String metrics = Poolers.address(poolers.pods(NAME).getFirst(), Names.HTTP_PORT);
-      scraped = eventually().until(() -> Poolers.fetch(metrics, PodContract.METRICS), text -> text.contains("_lag_")) + cluster.operatorMetrics();
+      scraped =
+          eventually()
+                  .until(
+                      () -> Poolers.fetch(metrics, PodContract.METRICS),
+                      text -> text.contains("_lag_"))
+              + cluster.operatorMetrics();
       apply("databases: null");
     }
     Path files = Path.of("../deploy/helm/pgweir/files");

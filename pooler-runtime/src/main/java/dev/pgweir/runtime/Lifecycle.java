@@ -15,7 +15,12 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** What a pooler waits for, in each way of stopping, before it may be closed. */
-record Lifecycle(Listener listener, Logins logins, Sessions sessions, Pools pools, CompletableFuture<Void> finished) {
+record Lifecycle(
+    Listener listener,
+    Logins logins,
+    Sessions sessions,
+    Pools pools,
+    CompletableFuture<Void> finished) {
   private static final Logger LOG = LoggerFactory.getLogger(Lifecycle.class);
   private static final Duration POLL = Duration.ofMillis(50);
   private static final double FOREVER = Double.POSITIVE_INFINITY;
@@ -29,14 +34,13 @@ record Lifecycle(Listener listener, Logins logins, Sessions sessions, Pools pool
       logins.refuseClients(NO_MORE_CLIENTS);
       listener.closeTcp();
     }
-    Thread.startVirtualThread(
-        () -> {
-          try {
-            await(how);
-          } finally {
-            finished.complete(null);
-          }
-        });
+    Thread.startVirtualThread(() -> {
+      try {
+        await(how);
+      } finally {
+        finished.complete(null);
+      }
+    });
   }
 
   private void await(Shutdown how) {
@@ -52,9 +56,12 @@ record Lifecycle(Listener listener, Logins logins, Sessions sessions, Pools pool
       }
       case DRAIN -> {
         Timeouts timeouts = pools.config().timeouts();
-        LOG.info("serving for {} s more, while the Service stops sending clients", timeouts.drainDelay());
+        LOG.info(
+            "serving for {} s more, while the Service stops sending clients",
+            timeouts.drainDelay());
         waitUntil(() -> false, timeouts.drainDelay());
-        LOG.info("draining {} clients, for {} s at most", sessions.count(), timeouts.drainTimeout());
+        LOG.info(
+            "draining {} clients, for {} s at most", sessions.count(), timeouts.drainTimeout());
         logins.refuseClients(NO_MORE_CLIENTS);
         pools.drain();
         waitUntil(() -> sessions.count() == 0, timeouts.drainTimeout() * 2 / 3);
@@ -70,6 +77,8 @@ record Lifecycle(Listener listener, Logins logins, Sessions sessions, Pools pool
     long start = System.nanoTime();
     do {
       LockSupport.parkNanos(POLL.toNanos());
-    } while (!condition.getAsBoolean() && !finished.isDone() && (System.nanoTime() - start) / 1e9 < seconds);
+    } while (!condition.getAsBoolean()
+        && !finished.isDone()
+        && (System.nanoTime() - start) / 1e9 < seconds);
   }
 }

@@ -120,14 +120,17 @@ public final class Pooler implements AutoCloseable {
     config = new LiveConfig(first, ini, this::swap, this::swapFleet);
     statistics = new Statistics(pools);
     operations = new Operations(config, pools, sessions, this::shutdown, stopping::isDone);
-    var console = new Console(config, pools, sessions, topology, statistics, operations, this::pendingLogins);
+    var console =
+        new Console(config, pools, sessions, topology, statistics, operations, this::pendingLogins);
     logins = new Logins(sessions, pools, console::open);
     logins.prepare(first).run();
     listener = Listener.bind(transport, first, logins);
     undo.push(listener::close);
     lifecycle.complete(new Lifecycle(listener, logins, sessions, pools, finished));
     openHttpPorts(first.listening());
-    ScheduledExecutorService chores = Executors.newSingleThreadScheduledExecutor(Thread.ofPlatform().daemon().name("chores").factory());
+    ScheduledExecutorService chores =
+        Executors.newSingleThreadScheduledExecutor(
+            Thread.ofPlatform().daemon().name("chores").factory());
     undo.push(chores::close);
     chores.scheduleWithFixedDelay(this::doChores, CHORE_MILLIS, CHORE_MILLIS, MILLISECONDS);
   }
@@ -141,7 +144,11 @@ public final class Pooler implements AutoCloseable {
     ControlPort control =
         listening.controlPort() == 0
             ? null
-            : new ControlPort(transport, addresses(listening.controlPort()), config, new Reporter(config, pools, budget, topology)::report);
+            : new ControlPort(
+                transport,
+                addresses(listening.controlPort()),
+                config,
+                new Reporter(config, pools, budget, topology)::report);
     if (control != null) {
       undo.push(control::close);
     }
@@ -151,8 +158,11 @@ public final class Pooler implements AutoCloseable {
               transport,
               addresses(listening.httpPort()),
               new Metrics(config, pools, sessions, logins, topology),
-              () -> !stopping.isDone()
-                  && (control == null || control.hasBeenPushedTo() || (System.nanoTime() - startedAt) / 1e9 >= PodContract.WAIT_FOR_PUSH));
+              () ->
+                  !stopping.isDone()
+                      && (control == null
+                          || control.hasBeenPushedTo()
+                          || (System.nanoTime() - startedAt) / 1e9 >= PodContract.WAIT_FOR_PUSH));
       undo.push(probes::close);
     }
   }
@@ -164,7 +174,9 @@ public final class Pooler implements AutoCloseable {
             .filter(InetSocketAddress.class::isInstance)
             .map(address -> new InetSocketAddress(((InetSocketAddress) address).getAddress(), port))
             .toList();
-    return addresses.isEmpty() ? List.of(new InetSocketAddress(InetAddress.getLoopbackAddress(), port)) : addresses;
+    return addresses.isEmpty()
+        ? List.of(new InetSocketAddress(InetAddress.getLoopbackAddress(), port))
+        : addresses;
   }
 
   /** All that can fail comes before the first change. */
@@ -248,7 +260,10 @@ public final class Pooler implements AutoCloseable {
   private void closeConnections() {
     pools.pause(null);
     pools
-        .kill(null, CloseCause.SHUTDOWN, PgError.fatal("57P01", "terminating connection because the pooler is shutting down"))
+        .kill(
+            null,
+            CloseCause.SHUTDOWN,
+            PgError.fatal("57P01", "terminating connection because the pooler is shutting down"))
         .thenCompose(_ -> pools.pause(null))
         .completeOnTimeout(null, CLOSE_SECONDS, SECONDS)
         .join();

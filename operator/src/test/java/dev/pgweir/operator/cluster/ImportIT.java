@@ -15,8 +15,10 @@ import picocli.CommandLine;
 
 class ImportIT extends ClusterTestBase {
   @Test
-  void anImportedIniIsAcceptedAndServesTraffic(@TempDir Path folder) throws IOException, SQLException {
-    Files.writeString(folder.resolve("users.txt"), "\"%s\" \"%s\"\n".formatted(shop.user(), shop.password()));
+  void anImportedIniIsAcceptedAndServesTraffic(@TempDir Path folder)
+      throws IOException, SQLException {
+    Files.writeString(
+        folder.resolve("users.txt"), "\"%s\" \"%s\"\n".formatted(shop.user(), shop.password()));
     String ini =
         """
         [databases]
@@ -37,14 +39,20 @@ class ImportIT extends ClusterTestBase {
     Path file = Files.writeString(folder.resolve("pgbouncer.ini"), ini);
     Path manifest = folder.resolve("manifest.yaml");
     try (var out = new PrintWriter(Files.newBufferedWriter(manifest))) {
-      assertThat(new CommandLine(new Main()).setOut(out).execute("import", "--name", NAME, "--host", host, file.toString())).isZero();
+      assertThat(
+              new CommandLine(new Main())
+                  .setOut(out)
+                  .execute("import", "--name", NAME, "--host", host, file.toString()))
+          .isZero();
     }
 
     kubectl("apply", "--validate=strict", "-f", manifest.toString());
     awaitServing(NAME);
 
     assertThat(shop.withDatabase("tuned").ask(service(), "SHOW work_mem")).isEqualTo("7MB");
-    assertThat(shop.withDatabase("reports").ask(service(), "SELECT current_database()")).isEqualTo(shop.database());
-    assertThatThrownBy(() -> shop.ask(service(), "SELECT 1")).hasMessageContaining("no such database");
+    assertThat(shop.withDatabase("reports").ask(service(), "SELECT current_database()"))
+        .isEqualTo(shop.database());
+    assertThatThrownBy(() -> shop.ask(service(), "SELECT 1"))
+        .hasMessageContaining("no such database");
   }
 }

@@ -30,11 +30,24 @@ class PodGroupTest {
     Certificates ours = issue();
     Identity theirs = issue().pod();
     var requests = new AtomicInteger();
-    HttpsServer listener = HttpsServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
-    listener.setHttpsConfigurator(new HttpsConfigurator(new Certificates(ours.ca(), theirs, theirs, theirs).operatorContext()));
+    HttpsServer listener =
+        HttpsServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
+    listener.setHttpsConfigurator(
+        new HttpsConfigurator(
+            new Certificates(ours.ca(), theirs, theirs, theirs).operatorContext()));
     listener.createContext("/", _ -> requests.incrementAndGet());
     listener.start();
-    var pod = new PodFacts("shop-1", "1", Instant.now(), "127.0.0.1", 5432, listener.getAddress().getPort(), true, false, "");
+    var pod =
+        new PodFacts(
+            "shop-1",
+            "1",
+            Instant.now(),
+            "127.0.0.1",
+            5432,
+            listener.getAddress().getPort(),
+            true,
+            false,
+            "");
 
     try (ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {
       var pods = new PodGroup(threads, Instant.now());

@@ -134,9 +134,12 @@ class SharesTest {
   void aPodThatANewOperatorCannotReachDoesNotCostTheOthersTheirShare() {
     var pods = new ArrayList<SimulatedPod>();
     settle(pods, PoolMode.TRANSACTION, 30, 100, 100);
-    var unknown = new Holder(List.of(new Lease(new Share(2, 1, Map.of(), Map.of()), 0)), null, false, false);
+    var unknown =
+        new Holder(List.of(new Lease(new Share(2, 1, Map.of(), Map.of()), 0)), null, false, false);
 
-    List<Share> next = Shares.next(config(PoolMode.TRANSACTION, 30), 2, List.of(pods.getFirst().holder(), unknown));
+    List<Share> next =
+        Shares.next(
+            config(PoolMode.TRANSACTION, 30), 2, List.of(pods.getFirst().holder(), unknown));
 
     assertThat(next.getFirst().ofDatabase(NAME, 30, 0)).isEqualTo(15);
   }

@@ -132,7 +132,10 @@ public record Poolers(KubernetesClient client, String namespace) {
         .alias(type + " " + statusOrReason)
         .until(
             () -> current(name, type),
-            found -> found.filter(it -> List.of(it.getStatus(), it.getReason()).contains(statusOrReason)).isPresent())
+            found ->
+                found
+                    .filter(it -> List.of(it.getStatus(), it.getReason()).contains(statusOrReason))
+                    .isPresent())
         .orElseThrow();
   }
 
@@ -140,7 +143,8 @@ public record Poolers(KubernetesClient client, String namespace) {
     ConnectionPooler pooler = resource(name).require();
     return Optional.ofNullable(pooler.getStatus())
         .flatMap(status -> status.condition(type))
-        .filter(found -> found.getObservedGeneration().equals(pooler.getMetadata().getGeneration()));
+        .filter(
+            found -> found.getObservedGeneration().equals(pooler.getMetadata().getGeneration()));
   }
 
   /** Waits until the pods that were asked for, and no others, are ready and run the latest spec. */

@@ -39,7 +39,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Does the work of the Deployment controller and the kubelet, which the mock lacks: each replica
- * becomes a pooler process on loopback, with a Pod that gives its ports. It does not roll out or restart.
+ * becomes a pooler process on loopback, with a Pod that gives its ports. It does not roll out or
+ * restart.
  */
 final class StandInPods implements AutoCloseable {
   private static final String HOST = "127.0.0.1";
@@ -90,8 +91,16 @@ final class StandInPods implements AutoCloseable {
       pod.process().destroyForcibly().onExit().join();
       running.remove(pod);
     } else if (!pod.process().isAlive()) {
-      var exit = new ContainerStateTerminatedBuilder().withReason("Error").withExitCode(pod.process().exitValue()).withMessage(Files.readString(folder.resolve(pod.pod() + ".log")));
-      listed.getStatus().getContainerStatuses().getFirst().setState(new ContainerStateBuilder().withTerminated(exit.build()).build());
+      var exit =
+          new ContainerStateTerminatedBuilder()
+              .withReason("Error")
+              .withExitCode(pod.process().exitValue())
+              .withMessage(Files.readString(folder.resolve(pod.pod() + ".log")));
+      listed
+          .getStatus()
+          .getContainerStatuses()
+          .getFirst()
+          .setState(new ContainerStateBuilder().withTerminated(exit.build()).build());
       listed.getStatus().getConditions().clear();
       client.resource(listed).update();
     } else if (listed.getStatus().getConditions().isEmpty() && isReady(pod)) {

@@ -1,11 +1,11 @@
 package dev.pgweir.runtime.cli;
 
-import java.io.UncheckedIOException;
-import dev.pgweir.runtime.hosts.Topology;
 import dev.pgweir.runtime.Pooler;
 import dev.pgweir.runtime.console.Version;
+import dev.pgweir.runtime.hosts.Topology;
 import dev.pgweir.runtime.ini.IniConfig;
 import dev.pgweir.runtime.log.Log;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.Objects;
 import java.util.concurrent.Callable;
@@ -36,25 +36,43 @@ public final class Main implements Callable<Integer> {
   @Parameters(arity = "0..1", paramLabel = "FILE.ini", description = "The configuration.")
   @Nullable Path file;
 
-  @Option(names = {"-d", "--daemon"}, description = "Run in the background. Needs a pidfile.")
+  @Option(
+      names = {"-d", "--daemon"},
+      description = "Run in the background. Needs a pidfile.")
   boolean daemon;
 
-  @Option(names = {"-q", "--quiet"}, description = "Do not log to standard error.")
+  @Option(
+      names = {"-q", "--quiet"},
+      description = "Do not log to standard error.")
   boolean quiet;
 
-  @Option(names = {"-u", "--user"}, paramLabel = "USER", description = "Become this Unix user.")
+  @Option(
+      names = {"-u", "--user"},
+      paramLabel = "USER",
+      description = "Become this Unix user.")
   String user = "";
 
-  @Option(names = {"-v", "--verbose"}, description = "Log more. Can be repeated.")
+  @Option(
+      names = {"-v", "--verbose"},
+      description = "Log more. Can be repeated.")
   boolean[] verbose = {};
 
-  @Option(names = {"-R", "--reboot"}, hidden = true)
+  @Option(
+      names = {"-R", "--reboot"},
+      hidden = true)
   boolean reboot;
 
-  @Option(names = {"-V", "--version"}, versionHelp = true, description = "Print the version.")
+  @Option(
+      names = {"-V", "--version"},
+      versionHelp = true,
+      description = "Print the version.")
   boolean version;
 
-  @Option(names = {"-h", "--help"}, usageHelp = true, scope = ScopeType.INHERIT, description = "Print this help.")
+  @Option(
+      names = {"-h", "--help"},
+      usageHelp = true,
+      scope = ScopeType.INHERIT,
+      description = "Print this help.")
   boolean help;
 
   public static void main(String[] arguments) {
@@ -67,14 +85,15 @@ public final class Main implements Callable<Integer> {
   static CommandLine commandLine() {
     var commandLine = new CommandLine(new Main()).setExpandAtFiles(false);
     commandLine.getCommandSpec().version(Version.TEXT);
-    return commandLine.setExecutionExceptionHandler(
-        (failure, command, _) -> {
-          if (!(failure instanceof IllegalArgumentException || failure instanceof IllegalStateException || failure instanceof UncheckedIOException)) {
-            throw failure;
-          }
-          command.getErr().println("pgweir: " + failure.getMessage());
-          return 1;
-        });
+    return commandLine.setExecutionExceptionHandler((failure, command, _) -> {
+      if (!(failure instanceof IllegalArgumentException
+          || failure instanceof IllegalStateException
+          || failure instanceof UncheckedIOException)) {
+        throw failure;
+      }
+      command.getErr().println("pgweir: " + failure.getMessage());
+      return 1;
+    });
   }
 
   @Override
@@ -95,18 +114,29 @@ public final class Main implements Callable<Integer> {
   void check(@Parameters(paramLabel = "FILE.ini") Path file) {
     IniConfig ini = checked(file);
     ini.notes().forEach(command().getErr()::println);
-    command().getOut().printf(
-        "%s is valid: %d databases, %d users with passwords%n",
-        file, ini.config().databases().size(), ini.config().auth().users().size());
+    command()
+        .getOut()
+        .printf(
+            "%s is valid: %d databases, %d users with passwords%n",
+            file, ini.config().databases().size(), ini.config().auth().users().size());
   }
 
   @Command(
       name = "import",
-      description = "Print the equivalent ConnectionPooler and Secrets. What differs goes to standard error.")
+      description =
+          "Print the equivalent ConnectionPooler and Secrets. What differs goes to standard error.")
   void importIni(
-      @Option(names = "--name", paramLabel = "NAME", defaultValue = "pgweir", description = "The name of the resource and its Service. Default: pgweir.")
+      @Option(
+              names = "--name",
+              paramLabel = "NAME",
+              defaultValue = "pgweir",
+              description = "The name of the resource and its Service. Default: pgweir.")
           String name,
-      @Option(names = "--host", paramLabel = "HOST", defaultValue = "", description = "The host to use in place of localhost and Unix sockets.")
+      @Option(
+              names = "--host",
+              paramLabel = "HOST",
+              defaultValue = "",
+              description = "The host to use in place of localhost and Unix sockets.")
           String host,
       @Parameters(paramLabel = "FILE.ini") Path file) {
     var manifest = new Manifest(checked(file), name, host);

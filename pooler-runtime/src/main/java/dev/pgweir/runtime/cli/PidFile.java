@@ -21,7 +21,8 @@ record PidFile(String name) implements AutoCloseable {
   void checkFree() {
     long pid = read();
     if (pid > 0 && pid != OWN && ProcessHandle.of(pid).isPresent()) {
-      throw new IllegalStateException("pidfile " + name + " names process " + pid + ", which is still running");
+      throw new IllegalStateException(
+          "pidfile " + name + " names process " + pid + ", which is still running");
     }
   }
 

@@ -23,7 +23,9 @@ final class Posix {
 
   private Posix() {}
 
-  /** Runs the action on a new thread at each signal. Naming sun.misc would be a compiler warning. */
+  /**
+   * Runs the action on a new thread at each signal. Naming sun.misc would be a compiler warning.
+   */
   static void onSignal(String name, Runnable action) {
     InvocationHandler run =
         (_, _, _) -> {
@@ -69,7 +71,9 @@ final class Posix {
       int uid = entry.reinterpret(24).get(JAVA_INT, 16);
       int gid = entry.reinterpret(24).get(JAVA_INT, 20);
       if (callInt("geteuid") != uid
-          && (callInt("initgroups", name, gid) != 0 || callInt("setgid", gid) != 0 || callInt("setuid", uid) != 0)) {
+          && (callInt("initgroups", name, gid) != 0
+              || callInt("setgid", gid) != 0
+              || callInt("setuid", uid) != 0)) {
         throw new IllegalStateException("only root can become the Unix user \"" + user + "\"");
       }
     }
@@ -84,7 +88,17 @@ final class Posix {
       address.set(JAVA_SHORT, 0, AF_UNIX);
       address.asSlice(Short.BYTES).copyFrom(MemorySegment.ofArray(name));
       MemorySegment message = arena.allocateFrom(text);
-      return (long) call(JAVA_LONG, "sendto", socket, message, message.byteSize() - 1, 0, address, (int) address.byteSize()) >= 0;
+      return (long)
+              call(
+                  JAVA_LONG,
+                  "sendto",
+                  socket,
+                  message,
+                  message.byteSize() - 1,
+                  0,
+                  address,
+                  (int) address.byteSize())
+          >= 0;
     } finally {
       callInt("close", socket);
     }
@@ -97,7 +111,10 @@ final class Posix {
   private static Object call(MemoryLayout result, String function, Object... arguments) {
     MemoryLayout[] layouts =
         Arrays.stream(arguments)
-            .map(argument -> argument instanceof Integer ? JAVA_INT : argument instanceof Long ? JAVA_LONG : ADDRESS)
+            .map(argument ->
+                argument instanceof Integer
+                    ? JAVA_INT
+                    : argument instanceof Long ? JAVA_LONG : ADDRESS)
             .toArray(MemoryLayout[]::new);
     try {
       return Linker.nativeLinker()

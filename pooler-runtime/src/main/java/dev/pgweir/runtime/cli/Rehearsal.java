@@ -2,12 +2,6 @@ package dev.pgweir.runtime.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.util.jar.JarFile;
-import java.util.jar.JarEntry;
-import java.util.UUID;
-import java.util.Base64;
-import java.security.KeyStore;
-import java.nio.file.Files;
 import dev.pgweir.api.control.PoolerConfig;
 import dev.pgweir.api.settings.Settings;
 import dev.pgweir.api.settings.SettingsModule;
@@ -22,8 +16,14 @@ import java.io.DataInputStream;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.Socket;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.KeyStore;
+import java.util.Base64;
 import java.util.Map;
+import java.util.UUID;
+import java.util.jar.JarEntry;
+import java.util.jar.JarFile;
 
 /**
  * The run from which the build makes the JVM's ahead-of-time cache: what it loads, a real start
@@ -54,8 +54,15 @@ final class Rehearsal {
   /** Those that only real traffic would load. */
   private static void loadOwnClasses() throws IOException, ClassNotFoundException {
     try (var jar = new JarFile(System.getProperty("java.class.path"))) {
-      for (String name : jar.stream().map(JarEntry::getName).filter(name -> name.matches("[^-]*\\.class")).toList()) {
-        Class.forName(name.replaceFirst("\\.class$", "").replace('/', '.'), false, Rehearsal.class.getClassLoader());
+      for (String name :
+          jar.stream()
+              .map(JarEntry::getName)
+              .filter(name -> name.matches("[^-]*\\.class"))
+              .toList()) {
+        Class.forName(
+            name.replaceFirst("\\.class$", "").replace('/', '.'),
+            false,
+            Rehearsal.class.getClassLoader());
       }
     }
   }
@@ -63,9 +70,14 @@ final class Rehearsal {
   /** Returns the types of the messages that a client of a pool got, and one of the console. */
   static String rehearse() throws Exception {
     String password = UUID.randomUUID().toString();
-    PoolerConfig config = Settings.with(withCertificate(read("").config(), password), "auth.users", Map.of("rehearsal", password));
+    PoolerConfig config =
+        Settings.with(
+            withCertificate(read("").config(), password),
+            "auth.users",
+            Map.of("rehearsal", password));
     String json = SettingsModule.mapper().writeValueAsString(config);
-    String entry = "auth_type = any\n[databases]\n* = host=127.0.0.1 dbname=pgbouncer user=rehearsal password=%s port=%d";
+    String entry =
+        "auth_type = any\n[databases]\n* = host=127.0.0.1 dbname=pgbouncer user=rehearsal password=%s port=%d";
     try (Pooler back = Pooler.start(ConfigJson.read(json, PoolerConfig.class));
         Pooler front = Pooler.start(read(entry.formatted(password, back.port())))) {
       // The console refuses the engine's first query, but by then a server has logged in over TLS.
@@ -73,12 +85,23 @@ final class Rehearsal {
     }
   }
 
-  private static PoolerConfig withCertificate(PoolerConfig config, String password) throws Exception {
+  private static PoolerConfig withCertificate(PoolerConfig config, String password)
+      throws Exception {
     Path folder = Files.createTempDirectory("pgweir-rehearsal");
     Path file = folder.resolve("keys.p12");
     try {
       String keytool = System.getProperty("java.home") + "/bin/keytool";
-      new ProcessBuilder(keytool, "-genkeypair", "-keyalg", "EC", "-dname", "CN=rehearsal", "-keystore", file.toString(), "-storepass", password)
+      new ProcessBuilder(
+              keytool,
+              "-genkeypair",
+              "-keyalg",
+              "EC",
+              "-dname",
+              "CN=rehearsal",
+              "-keystore",
+              file.toString(),
+              "-storepass",
+              password)
           .start()
           .waitFor();
       KeyStore keys = KeyStore.getInstance(file.toFile(), password.toCharArray());
@@ -92,7 +115,8 @@ final class Rehearsal {
   }
 
   private static String pem(String kind, byte[] der) {
-    return "-----BEGIN %s-----\n%s\n-----END %1$s-----\n".formatted(kind, Base64.getMimeEncoder().encodeToString(der));
+    return "-----BEGIN %s-----\n%s\n-----END %1$s-----\n"
+        .formatted(kind, Base64.getMimeEncoder().encodeToString(der));
   }
 
   private static IniConfig read(String more) {
@@ -101,7 +125,8 @@ final class Rehearsal {
 
   private static String query(int port, String database) throws IOException {
     byte[] parameters = ("user\0rehearsal\0database\0" + database + "\0\0").getBytes(UTF_8);
-    ByteBuf out = Unpooled.buffer().writeInt(8 + parameters.length).writeInt(3 << 16).writeBytes(parameters);
+    ByteBuf out =
+        Unpooled.buffer().writeInt(8 + parameters.length).writeInt(3 << 16).writeBytes(parameters);
     Frontend.query(out, "SHOW POOLS");
     try (var socket = new Socket(InetAddress.getByName("127.0.0.1"), port)) {
       socket.setSoTimeout(60_000);

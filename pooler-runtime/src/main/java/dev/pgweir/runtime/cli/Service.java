@@ -41,7 +41,10 @@ final class Service {
     this.quiet = quiet;
     this.verbosity = verbosity;
     ini = file.toString().endsWith(".json") ? null : IniConfig.read(file);
-    config = ini != null ? ini.config() : ConfigJson.read(new NamedFile(file).text(), PoolerConfig.class);
+    config =
+        ini != null
+            ? ini.config()
+            : ConfigJson.read(new NamedFile(file).text(), PoolerConfig.class);
   }
 
   int run() throws IOException {
@@ -57,7 +60,8 @@ final class Service {
     pidFile.checkFree();
     var started = new CompletableFuture<Pooler>();
     handleSignals(started);
-    try (Pooler pooler = ini != null ? Pooler.start(ini) : Pooler.start(config); pidFile) {
+    try (Pooler pooler = ini != null ? Pooler.start(ini) : Pooler.start(config);
+        pidFile) {
       if (!config.managed()) {
         Posix.exitOnQuit();
       }
@@ -81,7 +85,8 @@ final class Service {
   int startInBackground() throws IOException, InterruptedException {
     String launcher = System.getProperty("pgweir.launcher");
     if (config.listening().pidfile().isEmpty() || launcher == null) {
-      throw new IllegalArgumentException("-d needs a pidfile setting, and must be given to bin/pgweir");
+      throw new IllegalArgumentException(
+          "-d needs a pidfile setting, and must be given to bin/pgweir");
     }
     Pooler.check(config);
     var pidFile = new PidFile(config.listening().pidfile());
@@ -89,7 +94,10 @@ final class Service {
     var command = new ArrayList<>(List.of(launcher, "--quiet", "--user=" + user));
     command.addAll(Collections.nCopies(verbosity, "-v"));
     command.addAll(List.of("--", file.toString()));
-    var builder = new ProcessBuilder(command).redirectInput(new File("/dev/null")).redirectOutput(Redirect.DISCARD);
+    var builder =
+        new ProcessBuilder(command)
+            .redirectInput(new File("/dev/null"))
+            .redirectOutput(Redirect.DISCARD);
     builder.environment().put(IN_BACKGROUND, "1");
     Process child = builder.start();
     while (pidFile.read() != child.pid()) {
@@ -106,10 +114,17 @@ final class Service {
     Shutdown onTerm = config.managed() ? Shutdown.DRAIN : Shutdown.WAIT_FOR_CLIENTS;
     Posix.onSignal("TERM", () -> stop(started.join(), "SIGTERM", onTerm));
     Posix.onSignal("INT", () -> stop(started.join(), "SIGINT", Shutdown.WAIT_FOR_SERVERS));
-    Posix.onSignal("HUP", () -> attempt("SIGHUP, re-reading config", started.join().operations()::reload));
-    Posix.onSignal("USR1", () -> attempt("SIGUSR1, pausing all activity", () -> started.join().operations().pause(null)));
+    Posix.onSignal(
+        "HUP", () -> attempt("SIGHUP, re-reading config", started.join().operations()::reload));
+    Posix.onSignal(
+        "USR1",
+        () ->
+            attempt(
+                "SIGUSR1, pausing all activity", () -> started.join().operations().pause(null)));
     if (System.getenv("_JAVA_SR_SIGNUM") != null) {
-      Posix.onSignal("USR2", () -> attempt("SIGUSR2, resuming", () -> started.join().operations().resume(null)));
+      Posix.onSignal(
+          "USR2",
+          () -> attempt("SIGUSR2, resuming", () -> started.join().operations().resume(null)));
     }
   }
 

@@ -8,7 +8,8 @@ import java.util.regex.Pattern;
 
 /** Writes maps, lists and plain values as YAML, quoting each string that could be misread. */
 final class Yaml {
-  private static final Pattern PLAIN = Pattern.compile("(?i)(?!(?:y|n|yes|no|on|off|true|false|null)$)[a-z][\\w./-]*");
+  private static final Pattern PLAIN =
+      Pattern.compile("(?i)(?!(?:y|n|yes|no|on|off|true|false|null)$)[a-z][\\w./-]*");
   private static final Pattern BLOCK = Pattern.compile("[!-~][\\n\\t -~]*[!-~]\\n");
 
   private Yaml() {}
@@ -19,7 +20,8 @@ final class Yaml {
 
   private static String map(Map<?, ?> map, String indent) {
     var text = new StringBuilder();
-    map.forEach((key, value) -> text.append(indent).append(scalar(key)).append(':').append(value(value, indent + "  ")));
+    map.forEach((key, value) ->
+        text.append(indent).append(scalar(key)).append(':').append(value(value, indent + "  ")));
     return text.toString();
   }
 
@@ -35,7 +37,8 @@ final class Yaml {
         }
         yield text.toString();
       }
-      case String lines when BLOCK.matcher(lines).matches() -> " |\n" + lines.indent(indent.length());
+      case String lines when BLOCK.matcher(lines).matches() ->
+          " |\n" + lines.indent(indent.length());
       default -> " " + scalar(value) + "\n";
     };
   }
@@ -47,18 +50,17 @@ final class Yaml {
     }
     var quoted = new StringBuilder("\"");
     text.codePoints()
-        .forEach(
-            c -> {
-              if (c == '"' || c == '\\') {
-                quoted.append('\\').appendCodePoint(c);
-              } else if (c == '\n') {
-                quoted.append("\\n");
-              } else if ((c >= ' ' && c <= '~') || Character.isLetterOrDigit(c)) {
-                quoted.appendCodePoint(c);
-              } else {
-                quoted.append("\\U").append(HexFormat.of().toHexDigits(c));
-              }
-            });
+        .forEach(c -> {
+          if (c == '"' || c == '\\') {
+            quoted.append('\\').appendCodePoint(c);
+          } else if (c == '\n') {
+            quoted.append("\\n");
+          } else if ((c >= ' ' && c <= '~') || Character.isLetterOrDigit(c)) {
+            quoted.appendCodePoint(c);
+          } else {
+            quoted.append("\\U").append(HexFormat.of().toHexDigits(c));
+          }
+        });
     return quoted.append('"').toString();
   }
 }

@@ -31,7 +31,8 @@ record Column(String name, Type type) {
       out.writeInt(-1);
       return;
     }
-    byte[] bytes = binary && type != Type.TEXT ? binary((Number) value) : text(value).getBytes(UTF_8);
+    byte[] bytes =
+        binary && type != Type.TEXT ? binary((Number) value) : text(value).getBytes(UTF_8);
     out.writeInt(bytes.length).writeBytes(bytes);
   }
 
@@ -61,7 +62,9 @@ record Column(String name, Type type) {
     long magnitude = Math.abs(value);
     int digits = magnitude == 0 ? 0 : (Long.toString(magnitude).length() + 3) / 4;
     ByteBuffer out = ByteBuffer.allocate(8 + 2 * digits);
-    out.putShort((short) digits).putShort((short) Math.max(0, digits - 1)).putShort((short) (value < 0 ? 0x4000 : 0));
+    out.putShort((short) digits)
+        .putShort((short) Math.max(0, digits - 1))
+        .putShort((short) (value < 0 ? 0x4000 : 0));
     for (int i = digits - 1; i >= 0; i--, magnitude /= 10_000) {
       out.putShort(8 + 2 * i, (short) (magnitude % 10_000));
     }

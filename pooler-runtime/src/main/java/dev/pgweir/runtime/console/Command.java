@@ -7,8 +7,8 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A statement that has been understood but not yet run, as the extended protocol describes before it
- * executes.
+ * A statement that has been understood but not yet run, as the extended protocol describes before
+ * it executes.
  *
  * @param columns empty if it returns no rows
  * @param action may block for a moment, and throws a PgException to refuse
@@ -21,7 +21,11 @@ record Command(List<Column> columns, Supplier<Result> action) {
    *
    * @param done the reply is held back until this completes, as for PAUSE
    */
-  record Result(String tag, List<List<@Nullable Object>> rows, List<PgError> notices, CompletableFuture<?> done) {
+  record Result(
+      String tag,
+      List<List<@Nullable Object>> rows,
+      List<PgError> notices,
+      CompletableFuture<?> done) {
     static Result of(String tag) {
       return new Result(tag, List.of(), List.of(), CompletableFuture.completedFuture(tag));
     }

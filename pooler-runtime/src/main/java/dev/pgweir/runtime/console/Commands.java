@@ -22,12 +22,21 @@ import org.slf4j.LoggerFactory;
 final class Commands {
   private static final Logger LOG = LoggerFactory.getLogger(Commands.class);
   private static final int FLAGS = Pattern.CASE_INSENSITIVE | Pattern.DOTALL;
-  private static final Pattern SET = Pattern.compile("SET\\s++\"?(\\w++)\"?(?:\\s*+=|\\s++TO\\b)\\s*+(.++)", FLAGS);
-  private static final Pattern WORDS = Pattern.compile("(\\w++)(?:\\s++(?:\"((?:[^\"]++|\"\")++)\"|([^\\s\"']++)))?", FLAGS);
+  private static final Pattern SET =
+      Pattern.compile("SET\\s++\"?(\\w++)\"?(?:\\s*+=|\\s++TO\\b)\\s*+(.++)", FLAGS);
+  private static final Pattern WORDS =
+      Pattern.compile("(\\w++)(?:\\s++(?:\"((?:[^\"]++|\"\")++)\"|([^\\s\"']++)))?", FLAGS);
 
   /** Drivers set these as they connect, and they mean nothing here. */
   private static final Set<String> DRIVER_SETTINGS =
-      Set.of("application_name", "client_encoding", "datestyle", "default_transaction_isolation", "extra_float_digits", "standard_conforming_strings", "timezone");
+      Set.of(
+          "application_name",
+          "client_encoding",
+          "datestyle",
+          "default_transaction_isolation",
+          "extra_float_digits",
+          "standard_conforming_strings",
+          "timezone");
 
   private static final String HELP =
       """
@@ -62,23 +71,32 @@ final class Commands {
       // The value is not logged, as it may be a password.
       return DRIVER_SETTINGS.contains(key)
           ? nothing("SET")
-          : guarded("SET " + key, user, admin, () -> withNotes("SET", operations.set(key, set.group(2))));
+          : guarded(
+              "SET " + key, user, admin, () -> withNotes("SET", operations.set(key, set.group(2))));
     } else if (!words.matches()) {
       throw invalid(statement);
     }
     String verb = words.group(1).toUpperCase(Locale.ROOT);
-    String argument = words.group(2) != null ? words.group(2).replace("\"\"", "\"") : words.group(3);
+    String argument =
+        words.group(2) != null ? words.group(2).replace("\"\"", "\"") : words.group(3);
     return switch (verb) {
       case "SHOW" -> show(statement, argument == null ? "" : argument.toUpperCase(Locale.ROOT));
       // Drivers that are not in autocommit mode send these.
       case "BEGIN", "COMMIT", "ROLLBACK" -> nothing(verb);
-      default -> guarded(argument == null ? verb : verb + " '" + argument + "'", user, admin, action(statement, verb, argument));
+      default ->
+          guarded(
+              argument == null ? verb : verb + " '" + argument + "'",
+              user,
+              admin,
+              action(statement, verb, argument));
     };
   }
 
   private Command show(String statement, String name) {
     if (name.equals("HELP")) {
-      PgError usage = PgError.notice("Console usage").withDetail(HELP.formatted(String.join(" | ", tables.keySet())));
+      PgError usage =
+          PgError.notice("Console usage")
+              .withDetail(HELP.formatted(String.join(" | ", tables.keySet())));
       return new Command(List.of(), () -> Result.of("SHOW").withNotices(List.of(usage)));
     }
     if (tables.get(name) instanceof Command table) {
@@ -113,8 +131,10 @@ final class Commands {
           return how == Shutdown.NOW ? done.after(new CompletableFuture<>()) : done;
         };
       }
-      case String _ when verb.equals("SUSPEND") && argument == null -> () -> done.after(operations.pause(null));
-      case String _ when verb.equals("RELOAD") && argument == null -> () -> withNotes(verb, operations.reload());
+      case String _ when verb.equals("SUSPEND") && argument == null ->
+          () -> done.after(operations.pause(null));
+      case String _ when verb.equals("RELOAD") && argument == null ->
+          () -> withNotes(verb, operations.reload());
       default -> throw invalid(statement);
     };
   }

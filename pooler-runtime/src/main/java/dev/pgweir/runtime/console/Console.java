@@ -1,6 +1,5 @@
 package dev.pgweir.runtime.console;
 
-import dev.pgweir.runtime.session.Sessions;
 import dev.pgweir.api.control.PoolerConfig;
 import dev.pgweir.api.settings.UserOverrides;
 import dev.pgweir.runtime.hosts.Topology;
@@ -11,6 +10,7 @@ import dev.pgweir.runtime.net.Peer;
 import dev.pgweir.runtime.pool.PoolView;
 import dev.pgweir.runtime.pool.Pools;
 import dev.pgweir.runtime.session.Admitted;
+import dev.pgweir.runtime.session.Sessions;
 import dev.pgweir.runtime.wire.Backend;
 import dev.pgweir.runtime.wire.PgError;
 import io.netty.buffer.ByteBuf;
@@ -52,7 +52,14 @@ public final class Console {
   private final Commands commands;
   private final Map<Long, ConsoleClient> clients = new ConcurrentSkipListMap<>();
 
-  public Console(LiveConfig config, Pools pools, Sessions sessions, Topology topology, Statistics statistics, Operations operations, IntSupplier pendingLogins) {
+  public Console(
+      LiveConfig config,
+      Pools pools,
+      Sessions sessions,
+      Topology topology,
+      Statistics statistics,
+      Operations operations,
+      IntSupplier pendingLogins) {
     this.pools = pools;
     this.statistics = statistics;
     var tables = new TreeMap<String, Command>();
@@ -67,7 +74,13 @@ public final class Console {
   /** Takes over a client that may use the console. It is called on the channel's loop. */
   public void open(Channel channel, Admitted admitted, boolean admin, ByteBuf unread) {
     String user = admitted.startup().user();
-    var client = new ConsoleClient(pools.nextId(), channel, admitted.startup(), admitted.remote(), Peer.describeTls(channel));
+    var client =
+        new ConsoleClient(
+            pools.nextId(),
+            channel,
+            admitted.startup(),
+            admitted.remote(),
+            Peer.describeTls(channel));
     PgError refusal = admit(client, admin);
     if (refusal != null) {
       unread.release();
@@ -78,7 +91,8 @@ public final class Console {
     statistics.countInConsole(Stat.CLIENT_LOGIN_COUNT);
     ByteBuf greeting = channel.alloc().buffer();
     GREETING.forEach((name, value) -> Backend.parameterStatus(greeting, name, value));
-    channel.writeAndFlush(Backend.readyForQuery(Backend.backendKeyData(greeting, 0, new byte[4]), 'I'));
+    channel.writeAndFlush(
+        Backend.readyForQuery(Backend.backendKeyData(greeting, 0, new byte[4]), 'I'));
     client.start(
         (statement, text) -> {
           statistics.countInConsole(Stat.XACT_COUNT);
@@ -93,14 +107,19 @@ public final class Console {
     PoolerConfig config = pools.config();
     String user = client.startup.user();
     UserOverrides own = config.users().get(user);
-    int forUser = own != null && own.maxUserClientConnections() != null ? own.maxUserClientConnections() : config.limits().maxUserClientConnections();
+    int forUser =
+        own != null && own.maxUserClientConnections() != null
+            ? own.maxUserClientConnections()
+            : config.limits().maxUserClientConnections();
     int forDatabase = config.limits().maxDbClientConnections();
     if (!admin) {
       if (clients.size() >= MAX_READERS) {
         return PgError.fatal("53300", "the console has " + MAX_READERS + " clients already");
       } else if (forDatabase > 0 && clients.size() >= forDatabase) {
         return PgError.fatal("53300", "client connections exceeded (max_db_client_connections)");
-      } else if (forUser > 0 && clients.values().stream().filter(other -> other.startup.user().equals(user)).count() >= forUser) {
+      } else if (forUser > 0
+          && clients.values().stream().filter(other -> other.startup.user().equals(user)).count()
+              >= forUser) {
         return PgError.fatal("53300", "client connections exceeded (max_user_client_connections)");
       }
     }

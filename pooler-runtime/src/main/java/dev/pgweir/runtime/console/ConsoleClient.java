@@ -25,9 +25,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One connection to the console. Its event loop cuts the input into messages, and its virtual thread
- * answers them in order. The loop stops reading while too many are queued, and the thread waits for
- * each reply to be written. All buffers here are unpooled heap ones.
+ * One connection to the console. Its event loop cuts the input into messages, and its virtual
+ * thread answers them in order. The loop stops reading while too many are queued, and the thread
+ * waits for each reply to be written. All buffers here are unpooled heap ones.
  */
 final class ConsoleClient extends ByteToMessageDecoder {
   private static final Logger LOG = LoggerFactory.getLogger(ConsoleClient.class);
@@ -58,8 +58,9 @@ final class ConsoleClient extends ByteToMessageDecoder {
 
   /** Takes over the channel, on its loop. {@code unread} is what came after the login. */
   void start(BiFunction<String, String, Command> parser, ByteBuf unread) {
-    channel.closeFuture().addListener(
-        _ -> {
+    channel
+        .closeFuture()
+        .addListener(_ -> {
           closed.complete(null);
           queue.add(END);
         });
@@ -82,10 +83,13 @@ final class ConsoleClient extends ByteToMessageDecoder {
     int length = in.getInt(in.readerIndex() + 1) - Integer.BYTES;
     if (length < 0 || length > MAX_MESSAGE_BYTES) {
       in.skipBytes(in.readableBytes());
-      end(PgError.fatal("08P01", "a console message may have " + MAX_MESSAGE_BYTES + " bytes at most"));
+      end(
+          PgError.fatal(
+              "08P01", "a console message may have " + MAX_MESSAGE_BYTES + " bytes at most"));
     } else if (in.readableBytes() >= Frames.HEADER + length) {
       char type = (char) in.readUnsignedByte();
-      queue.add(new Message(type, ByteBufUtil.getBytes(in.skipBytes(Integer.BYTES).readSlice(length))));
+      queue.add(
+          new Message(type, ByteBufUtil.getBytes(in.skipBytes(Integer.BYTES).readSlice(length))));
       readIfThereIsRoom();
     }
   }
@@ -138,14 +142,28 @@ final class ConsoleClient extends ByteToMessageDecoder {
 
   void end(PgError error) {
     if (channel.isActive()) {
-      channel.writeAndFlush(Backend.error(Unpooled.buffer(), error)).addListener(ChannelFutureListener.CLOSE);
+      channel
+          .writeAndFlush(Backend.error(Unpooled.buffer(), error))
+          .addListener(ChannelFutureListener.CLOSE);
     }
   }
 
   PoolView.Client view() {
     String application = startup.parameters().getOrDefault("application_name", "");
     return new PoolView.Client(
-        new PoolView.Connection(id, "idle", remote, channel.localAddress(), connected, lastRequest, 0, tls, application, 0, "none", List.of()),
+        new PoolView.Connection(
+            id,
+            "idle",
+            remote,
+            channel.localAddress(),
+            connected,
+            lastRequest,
+            0,
+            tls,
+            application,
+            0,
+            "none",
+            List.of()),
         startup.user(),
         0);
   }

@@ -13,8 +13,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Consumer;
 import java.util.function.BiFunction;
+import java.util.function.Consumer;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -23,7 +23,8 @@ import org.jspecify.annotations.Nullable;
 final class Conversation {
   private static final int MAX_NAMED = 1000;
   private static final Pattern TOKEN =
-      Pattern.compile("'[^']*+'?|\"[^\"]*+\"?|--[^\\n]*+|/\\*.*?(?:\\*/|\\z)|[^;'\"/-]++|.", Pattern.DOTALL);
+      Pattern.compile(
+          "'[^']*+'?|\"[^\"]*+\"?|--[^\\n]*+|/\\*.*?(?:\\*/|\\z)|[^;'\"/-]++|.", Pattern.DOTALL);
 
   private static final class Portal {
     final Command command;
@@ -47,7 +48,10 @@ final class Conversation {
   private final Map<String, Portal> portals = new HashMap<>();
   private boolean skippingToSync;
 
-  /** The parser gets a statement and the whole text that it is from. The waiter blocks until a future completes, or throws a PgException. */
+  /**
+   * The parser gets a statement and the whole text that it is from. The waiter blocks until a
+   * future completes, or throws a PgException.
+   */
   Conversation(BiFunction<String, String, Command> parser, Consumer<CompletableFuture<?>> waiter) {
     this.parser = parser;
     this.waiter = waiter;
@@ -93,7 +97,9 @@ final class Conversation {
         Backend.readyForQuery(out, 'I');
       }
       case 'H' -> {}
-      default -> throw new PgException(PgError.fatal("08P01", "unsupported packet type for admin console: " + (int) type));
+      default ->
+          throw new PgException(
+              PgError.fatal("08P01", "unsupported packet type for admin console: " + (int) type));
     }
   }
 
@@ -130,7 +136,13 @@ final class Conversation {
       formats.add(in.readShort() == 1);
     }
     if (formats.size() > 1 && formats.size() != command.columns().size()) {
-      throw refusal("08P01", "bind message has " + formats.size() + " result formats but query has " + command.columns().size() + " columns");
+      throw refusal(
+          "08P01",
+          "bind message has "
+              + formats.size()
+              + " result formats but query has "
+              + command.columns().size()
+              + " columns");
     }
     add(portals, name, new Portal(command, formats));
     Frames.empty(out, '2');
@@ -156,7 +168,10 @@ final class Conversation {
     for (int i = 0; i < columns.size(); i++) {
       Column column = columns.get(i);
       Frames.writeString(out, column.name()).writeInt(0).writeShort(0);
-      out.writeInt(column.type().oid).writeShort(column.type().size).writeInt(-1).writeShort(portal.isBinary(i) ? 1 : 0);
+      out.writeInt(column.type().oid)
+          .writeShort(column.type().size)
+          .writeInt(-1)
+          .writeShort(portal.isBinary(i) ? 1 : 0);
     }
     Frames.end(out, mark);
   }
@@ -204,13 +219,18 @@ final class Conversation {
         statements.getLast().append(token.startsWith("--") || token.startsWith("/*") ? " " : token);
       }
     }
-    List<String> given = statements.stream().map(part -> part.toString().strip()).filter(part -> !part.isEmpty()).toList();
+    List<String> given =
+        statements.stream()
+            .map(part -> part.toString().strip())
+            .filter(part -> !part.isEmpty())
+            .toList();
     return given.isEmpty() ? List.of("") : given;
   }
 
   private static <T> void add(Map<String, T> named, String name, T value) {
     if (named.size() >= MAX_NAMED && !named.containsKey(name)) {
-      throw refusal("54000", "a console connection may hold " + MAX_NAMED + " statements or portals");
+      throw refusal(
+          "54000", "a console connection may hold " + MAX_NAMED + " statements or portals");
     }
     named.put(name, value);
   }

@@ -1,6 +1,5 @@
 package dev.pgweir.runtime.console;
 
-import java.util.stream.Stream;
 import dev.pgweir.api.control.PoolerConfig;
 import dev.pgweir.runtime.ini.LiveConfig;
 import dev.pgweir.runtime.pool.CloseCause;
@@ -13,6 +12,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,7 +28,12 @@ public final class Operations {
   private final Consumer<Shutdown> shutdown;
   private final BooleanSupplier stopping;
 
-  public Operations(LiveConfig config, Pools pools, Sessions sessions, Consumer<Shutdown> shutdown, BooleanSupplier stopping) {
+  public Operations(
+      LiveConfig config,
+      Pools pools,
+      Sessions sessions,
+      Consumer<Shutdown> shutdown,
+      BooleanSupplier stopping) {
     this.config = config;
     this.pools = pools;
     this.sessions = sessions;
@@ -36,17 +41,18 @@ public final class Operations {
     this.stopping = stopping;
   }
 
-  /** Completes once no server is left. It fails if someone resumes first, as servers may be in use. */
+  /**
+   * Completes once no server is left. It fails if someone resumes first, as servers may be in use.
+   */
   public CompletableFuture<?> pause(@Nullable String database) {
     requireNotPaused();
     return pools
         .pause(known(database, "pause"))
-        .thenRun(
-            () -> {
-              if (!pools.isPaused(database)) {
-                throw refusal("resumed before all servers were released");
-              }
-            });
+        .thenRun(() -> {
+          if (!pools.isPaused(database)) {
+            throw refusal("resumed before all servers were released");
+          }
+        });
   }
 
   public CompletableFuture<?> resume(@Nullable String database) {
@@ -54,7 +60,8 @@ public final class Operations {
     if (stopping.getAsBoolean()) {
       throw refusal("pooler is shutting down");
     } else if (config.get().paused()) {
-      throw refusal("the pause comes from spec.paused of the ConnectionPooler resource; edit that instead");
+      throw refusal(
+          "the pause comes from spec.paused of the ConnectionPooler resource; edit that instead");
     } else if (database != null && pools.isPaused(null)) {
       throw refusal("all databases are paused; use RESUME without a name");
     } else if (database != null && !pools.isPaused(database)) {
@@ -105,9 +112,13 @@ public final class Operations {
     try {
       return config.reload();
     } catch (IllegalArgumentException e) {
-      String message = config.ini() == null ? "RELOAD failed: " + e.getMessage() : "RELOAD failed, see logs for additional details";
+      String message =
+          config.ini() == null
+              ? "RELOAD failed: " + e.getMessage()
+              : "RELOAD failed, see logs for additional details";
       PgError error = PgError.error("F0000", message);
-      throw new PgException(config.ini() == null ? error : error.withDetail(String.valueOf(e.getMessage())));
+      throw new PgException(
+          config.ini() == null ? error : error.withDetail(String.valueOf(e.getMessage())));
     }
   }
 
@@ -128,7 +139,9 @@ public final class Operations {
   }
 
   private boolean isAnyPaused() {
-    return pools.isPaused(null) || Stream.concat(config.get().databases().keySet().stream(), inUse()).anyMatch(pools::isPaused);
+    return pools.isPaused(null)
+        || Stream.concat(config.get().databases().keySet().stream(), inUse())
+            .anyMatch(pools::isPaused);
   }
 
   private void requireNotPaused() {
@@ -140,7 +153,8 @@ public final class Operations {
   private @Nullable String known(@Nullable String database, String verb) {
     if (PoolerConfig.CONSOLE.equals(database)) {
       throw refusal("cannot " + verb + " admin db: " + database);
-    } else if (PoolerConfig.FALLBACK.equals(database) || (database != null && config.get().database(database) == null)) {
+    } else if (PoolerConfig.FALLBACK.equals(database)
+        || (database != null && config.get().database(database) == null)) {
       throw refusal("no such database: " + database);
     }
     return database;

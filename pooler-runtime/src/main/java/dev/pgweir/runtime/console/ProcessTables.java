@@ -27,11 +27,17 @@ import java.util.function.IntSupplier;
 import java.util.stream.Stream;
 
 /** The SHOW commands about the process as a whole: its configuration, hosts, peers and state. */
-record ProcessTables(LiveConfig config, Pools pools, Topology topology, PoolTables poolTables, IntSupplier pendingLogins) {
+record ProcessTables(
+    LiveConfig config,
+    Pools pools,
+    Topology topology,
+    PoolTables poolTables,
+    IntSupplier pendingLogins) {
   private record SettingRow(String key, String value, String byDefault, boolean changeable) {}
 
   void addTo(Map<String, Command> tables) {
-    tables.put("VERSION", Table.of(() -> List.of(Version.TEXT)).text("version", text -> text).command());
+    tables.put(
+        "VERSION", Table.of(() -> List.of(Version.TEXT)).text("version", text -> text).command());
     tables.put(
         "CONFIG",
         Table.of(this::settings)
@@ -42,19 +48,41 @@ record ProcessTables(LiveConfig config, Pools pools, Topology topology, PoolTabl
             .command());
     tables.put(
         "STATE",
-        Table.of(() -> List.of(Map.entry("active", !pools.isPaused(null)), Map.entry("paused", pools.isPaused(null)), Map.entry("suspended", false)))
+        Table.of(() ->
+                List.of(
+                    Map.entry("active", !pools.isPaused(null)),
+                    Map.entry("paused", pools.isPaused(null)),
+                    Map.entry("suspended", false)))
             .text("key", Entry::getKey)
             .text("value", row -> yesOrNo(row.getValue()))
             .command());
-    tables.put("LISTS", Table.of(this::lists).text("list", Entry::getKey).integer("items", Entry::getValue).command());
+    tables.put(
+        "LISTS",
+        Table.of(this::lists)
+            .text("list", Entry::getKey)
+            .integer("items", Entry::getValue)
+            .command());
     tables.put(
         "MEM",
-        Table.of(() -> ProcessMetrics.memory().entrySet()).text("name", Entry::getKey).zeros("size", "used", "free").integer("memtotal", Entry::getValue).command());
+        Table.of(() -> ProcessMetrics.memory().entrySet())
+            .text("name", Entry::getKey)
+            .zeros("size", "used", "free")
+            .integer("memtotal", Entry::getValue)
+            .command());
     tables.put(
-        "PEERS", Table.of(this::peers).integer("peer_id", Peer::id).text("host", Peer::host).integer("port", Peer::port).zeros("pool_size").command());
+        "PEERS",
+        Table.of(this::peers)
+            .integer("peer_id", Peer::id)
+            .text("host", Peer::host)
+            .integer("port", Peer::port)
+            .zeros("pool_size")
+            .command());
     tables.put(
         "PEER_POOLS",
-        Table.of(this::peers).integer("peer_id", Peer::id).zeros("cl_active_cancel_req", "cl_waiting_cancel_req", "sv_active_cancel", "sv_login").command());
+        Table.of(this::peers)
+            .integer("peer_id", Peer::id)
+            .zeros("cl_active_cancel_req", "cl_waiting_cancel_req", "sv_active_cancel", "sv_login")
+            .command());
     tables.put(
         "HOSTS",
         Table.of(topology::snapshot)
@@ -74,7 +102,13 @@ record ProcessTables(LiveConfig config, Pools pools, Topology topology, PoolTabl
             .number("ttl", Type.INT8, _ -> (long) config.get().network().dnsMaxTtl())
             .text("addrs", name -> String.join(",", name.getValue()))
             .command());
-    tables.put("DNS_ZONES", Table.of(List::of).blanks("zonename").number("serial", Type.INT8, _ -> 0).zeros("count").command());
+    tables.put(
+        "DNS_ZONES",
+        Table.of(List::of)
+            .blanks("zonename")
+            .number("serial", Type.INT8, _ -> 0)
+            .zeros("count")
+            .command());
   }
 
   private List<SettingRow> settings() {
@@ -82,11 +116,19 @@ record ProcessTables(LiveConfig config, Pools pools, Topology topology, PoolTabl
     IniConfig ini = config.ini();
     var rows = new ArrayList<SettingRow>();
     for (IniKey key : IniKey.GLOBAL.values()) {
-      String value = key.setting().isFile() && ini != null ? ini.written(key.name()) : key.textIn(now);
-      rows.add(new SettingRow(key.name(), value, key.defaultText(), ini != null && !key.setting().needsRestart()));
+      String value =
+          key.setting().isFile() && ini != null ? ini.written(key.name()) : key.textIn(now);
+      rows.add(
+          new SettingRow(
+              key.name(), value, key.defaultText(), ini != null && !key.setting().needsRestart()));
     }
     for (String key : IniKey.IGNORED.keySet()) {
-      rows.add(new SettingRow(key, ini == null ? "" : key.equals("conffile") ? ini.file().toString() : ini.written(key), "", false));
+      rows.add(
+          new SettingRow(
+              key,
+              ini == null ? "" : key.equals("conffile") ? ini.file().toString() : ini.written(key),
+              "",
+              false));
     }
     rows.sort(Comparator.comparing(SettingRow::key));
     return rows;
@@ -94,10 +136,31 @@ record ProcessTables(LiveConfig config, Pools pools, Topology topology, PoolTabl
 
   private List<Entry<String, Integer>> lists() {
     var counts = new HashMap<>(poolTables.lists());
-    counts.putAll(Map.of("peers", peers().size(), "peer_pools", peers().size(), "login_clients", pendingLogins.getAsInt(), "dns_names", names().size()));
+    counts.putAll(
+        Map.of(
+            "peers",
+            peers().size(),
+            "peer_pools",
+            peers().size(),
+            "login_clients",
+            pendingLogins.getAsInt(),
+            "dns_names",
+            names().size()));
     return Stream.of(
-            "databases", "users", "peers", "pools", "peer_pools", "free_clients", "used_clients", "login_clients",
-            "free_servers", "used_servers", "dns_names", "dns_zones", "dns_queries", "dns_pending")
+            "databases",
+            "users",
+            "peers",
+            "pools",
+            "peer_pools",
+            "free_clients",
+            "used_clients",
+            "login_clients",
+            "free_servers",
+            "used_servers",
+            "dns_names",
+            "dns_zones",
+            "dns_queries",
+            "dns_pending")
         .map(list -> Map.entry(list, counts.getOrDefault(list, 0)))
         .toList();
   }
@@ -109,8 +172,14 @@ record ProcessTables(LiveConfig config, Pools pools, Topology topology, PoolTabl
   /** The addresses of each host that is a DNS name. */
   private Map<String, TreeSet<String>> names() {
     return topology.snapshot().stream()
-        .filter(host -> !host.host().matches("[/@].*") && NetUtil.createByteArrayFromIpAddressString(host.host()) == null)
-        .collect(groupingBy(HostView::host, TreeMap::new, mapping(HostView::address, toCollection(TreeSet::new))));
+        .filter(host ->
+            !host.host().matches("[/@].*")
+                && NetUtil.createByteArrayFromIpAddressString(host.host()) == null)
+        .collect(
+            groupingBy(
+                HostView::host,
+                TreeMap::new,
+                mapping(HostView::address, toCollection(TreeSet::new))));
   }
 
   private static String yesOrNo(boolean value) {

@@ -11,6 +11,8 @@ public enum Shutdown {
   /** Stops listening, starts no more work, and exits when the last server has been released. */
   WAIT_FOR_SERVERS,
 
-  /** A pod's way: serves for the drain delay, then ends each client at a boundary, up to a deadline. */
+  /**
+   * A pod's way: serves for the drain delay, then ends each client at a boundary, up to a deadline.
+   */
   DRAIN
 }

@@ -20,11 +20,21 @@ import org.jspecify.annotations.Nullable;
 
 /** The SHOW commands that have a row for each connection. */
 record SocketTables(Pools pools, Supplier<List<PoolView.Client>> consoleClients) {
-  private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern("yyyy-MM-dd HH:mm:ss 'UTC'", Locale.ROOT).withZone(ZoneOffset.UTC);
+  private static final DateTimeFormatter TIME =
+      DateTimeFormatter.ofPattern("yyyy-MM-dd HH:mm:ss 'UTC'", Locale.ROOT)
+          .withZone(ZoneOffset.UTC);
 
-  private record Row(boolean client, String database, String user, Connection socket, long waitNanos, int processId, boolean closeNeeded) {
+  private record Row(
+      boolean client,
+      String database,
+      String user,
+      Connection socket,
+      long waitNanos,
+      int processId,
+      boolean closeNeeded) {
     static Row of(String database, PoolView.Client client) {
-      return new Row(true, database, client.user(), client.connection(), client.waitNanos(), 0, false);
+      return new Row(
+          true, database, client.user(), client.connection(), client.waitNanos(), 0, false);
     }
   }
 
@@ -32,7 +42,9 @@ record SocketTables(Pools pools, Supplier<List<PoolView.Client>> consoleClients)
     tables.put("CLIENTS", sockets(Row::client).command());
     tables.put("SERVERS", sockets(row -> !row.client).command());
     tables.put("SOCKETS", withBuffers(sockets(_ -> true)));
-    tables.put("ACTIVE_SOCKETS", withBuffers(sockets(row -> !List.of("idle", "used").contains(row.socket.state()))));
+    tables.put(
+        "ACTIVE_SOCKETS",
+        withBuffers(sockets(row -> !List.of("idle", "used").contains(row.socket.state()))));
     tables.put(
         "PINS",
         Table.of(() -> rows(row -> !row.client && !row.socket.pins().isEmpty()))
@@ -84,14 +96,33 @@ record SocketTables(Pools pools, Supplier<List<PoolView.Client>> consoleClients)
   }
 
   private static Command withBuffers(Table<Row> table) {
-    return table.zeros("recv_pos", "pkt_pos", "pkt_remain", "send_pos", "send_remain", "pkt_avail", "send_avail").command();
+    return table
+        .zeros(
+            "recv_pos",
+            "pkt_pos",
+            "pkt_remain",
+            "send_pos",
+            "send_remain",
+            "pkt_avail",
+            "send_avail")
+        .command();
   }
 
   private List<Row> rows(Predicate<Row> wanted) {
     var rows = new ArrayList<Row>();
     for (PoolView pool : pools.snapshot(true).join()) {
       pool.clients().forEach(client -> rows.add(Row.of(pool.database(), client)));
-      pool.servers().forEach(server -> rows.add(new Row(false, pool.database(), pool.user(), server.connection(), 0, server.processId(), server.closeNeeded())));
+      pool.servers()
+          .forEach(server ->
+              rows.add(
+                  new Row(
+                      false,
+                      pool.database(),
+                      pool.user(),
+                      server.connection(),
+                      0,
+                      server.processId(),
+                      server.closeNeeded())));
     }
     consoleClients.get().forEach(client -> rows.add(Row.of(PoolerConfig.CONSOLE, client)));
     return rows.stream().filter(wanted).toList();
@@ -102,7 +133,9 @@ record SocketTables(Pools pools, Supplier<List<PoolView.Client>> consoleClients)
   }
 
   private static String address(@Nullable SocketAddress address) {
-    return address instanceof InetSocketAddress inet ? NetUtil.toAddressString(inet.getAddress()) : "unix";
+    return address instanceof InetSocketAddress inet
+        ? NetUtil.toAddressString(inet.getAddress())
+        : "unix";
   }
 
   private static int port(@Nullable SocketAddress address) {

@@ -19,14 +19,24 @@ record StatsTables(Statistics statistics) {
       totals.number(plainName(stat), Type.NUMERIC, row -> row.total().applyAsLong(stat));
     }
     for (Stat stat : Stat.values()) {
-      both.number(stat == Stat.RECEIVED ? "avg_recv" : "avg_" + stat.label(), Type.NUMERIC, row -> row.average().applyAsLong(stat));
+      both.number(
+          stat == Stat.RECEIVED ? "avg_recv" : "avg_" + stat.label(),
+          Type.NUMERIC,
+          row -> row.average().applyAsLong(stat));
       averages.number(
-          (stat.compareTo(Stat.CLIENT_PARSE_COUNT) >= 0 ? "avg_" : "") + plainName(stat), Type.NUMERIC, row -> row.average().applyAsLong(stat));
+          (stat.compareTo(Stat.CLIENT_PARSE_COUNT) >= 0 ? "avg_" : "") + plainName(stat),
+          Type.NUMERIC,
+          row -> row.average().applyAsLong(stat));
     }
     tables.put("STATS", both.command());
     tables.put("STATS_TOTALS", totals.command());
     tables.put("STATS_AVERAGES", averages.command());
-    tables.put("TOTALS", Table.of(this::overall).text("name", Map.Entry::getKey).number("value", Type.NUMERIC, Map.Entry::getValue).command());
+    tables.put(
+        "TOTALS",
+        Table.of(this::overall)
+            .text("name", Map.Entry::getKey)
+            .number("value", Type.NUMERIC, Map.Entry::getValue)
+            .command());
   }
 
   private Table<Row> byDatabase() {
@@ -42,8 +52,14 @@ record StatsTables(Statistics statistics) {
     var rows = new ArrayList<Map.Entry<String, Long>>();
     for (String kind : List.of("total_", "avg_")) {
       for (Stat stat : Stat.values()) {
-        String name = stat == Stat.RECEIVED ? "client_bytes" : stat == Stat.SENT ? "server_bytes" : stat.label();
-        rows.add(Map.entry(kind + name, (kind.equals("total_") ? all.total() : all.average()).applyAsLong(stat)));
+        String name =
+            stat == Stat.RECEIVED
+                ? "client_bytes"
+                : stat == Stat.SENT ? "server_bytes" : stat.label();
+        rows.add(
+            Map.entry(
+                kind + name,
+                (kind.equals("total_") ? all.total() : all.average()).applyAsLong(stat)));
       }
     }
     return rows;

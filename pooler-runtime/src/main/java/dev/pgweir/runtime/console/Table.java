@@ -53,7 +53,9 @@ final class Table<T> {
   }
 
   Command command() {
-    return new Command(List.copyOf(columns), () -> Result.of("SHOW").withRows(source.get().stream().map(this::row).toList()));
+    return new Command(
+        List.copyOf(columns),
+        () -> Result.of("SHOW").withRows(source.get().stream().map(this::row).toList()));
   }
 
   private Table<T> column(String name, Type type, Function<T, ? extends @Nullable Object> value) {

@@ -8,9 +8,11 @@ public final class Version {
   static final String PGBOUNCER = "1.25.2";
 
   public static final String NUMBER =
-      Objects.requireNonNullElse(Version.class.getPackage().getImplementationVersion(), "unpackaged");
+      Objects.requireNonNullElse(
+          Version.class.getPackage().getImplementationVersion(), "unpackaged");
 
-  public static final String TEXT = "pgweir " + NUMBER + " (compatible with PgBouncer " + PGBOUNCER + ")";
+  public static final String TEXT =
+      "pgweir " + NUMBER + " (compatible with PgBouncer " + PGBOUNCER + ")";
 
   private Version() {}
 }

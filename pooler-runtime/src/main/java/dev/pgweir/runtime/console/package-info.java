@@ -1,4 +1,7 @@
-/** The pgbouncer database, with PgBouncer's commands, columns and types. Each connection has a virtual thread, so a command may wait. */
+/**
+ * The pgbouncer database, with PgBouncer's commands, columns and types. Each connection has a
+ * virtual thread, so a command may wait.
+ */
 @NullMarked
 package dev.pgweir.runtime.console;
 

@@ -8,7 +8,9 @@ import com.fasterxml.jackson.databind.exc.UnrecognizedPropertyException;
 import com.fasterxml.jackson.databind.exc.ValueInstantiationException;
 import dev.pgweir.api.settings.SettingsModule;
 
-/** Reads what the operator writes. Jackson's own complaints quote the input, which holds secrets. */
+/**
+ * Reads what the operator writes. Jackson's own complaints quote the input, which holds secrets.
+ */
 public final class ConfigJson {
   private ConfigJson() {}
 
@@ -31,15 +33,19 @@ public final class ConfigJson {
 
   private static String describe(JsonProcessingException failure) {
     if (!(failure instanceof JsonMappingException mapping) || mapping.getPath().isEmpty()) {
-      return failure.getCause() instanceof IllegalArgumentException cause ? String.valueOf(cause.getMessage()) : "this is not one JSON object";
+      return failure.getCause() instanceof IllegalArgumentException cause
+          ? String.valueOf(cause.getMessage())
+          : "this is not one JSON object";
     }
     String path =
         mapping.getPath().stream()
-            .map(step -> step.getFieldName() != null ? step.getFieldName() : String.valueOf(step.getIndex()))
+            .map(step ->
+                step.getFieldName() != null ? step.getFieldName() : String.valueOf(step.getIndex()))
             .collect(joining("."));
     return switch (mapping) {
       case UnrecognizedPropertyException _ -> path + " is not a setting of this version of pgweir";
-      case ValueInstantiationException e when e.getCause() != null -> path + ": " + e.getCause().getMessage();
+      case ValueInstantiationException e when e.getCause() != null ->
+          path + ": " + e.getCause().getMessage();
       default -> path + " has a value of the wrong kind";
     };
   }

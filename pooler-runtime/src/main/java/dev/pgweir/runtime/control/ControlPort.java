@@ -38,7 +38,11 @@ public final class ControlPort implements AutoCloseable {
   private volatile boolean pushed;
   private String lastRefusal = "";
 
-  public ControlPort(Transport transport, List<InetSocketAddress> addresses, LiveConfig config, Supplier<PoolerReport> report) {
+  public ControlPort(
+      Transport transport,
+      List<InetSocketAddress> addresses,
+      LiveConfig config,
+      Supplier<PoolerReport> report) {
     this.config = config;
     this.report = report;
     tls = context(config.get().listening().controlTls());
@@ -53,8 +57,10 @@ public final class ControlPort implements AutoCloseable {
   private Response answer(Request request) {
     return switch (request.method() + " " + request.path()) {
       case "GET " + PodContract.REPORT -> report();
-      case "PUT " + PodContract.CONFIG -> push(() -> putConfig(ConfigJson.read(request.body(), PoolerConfig.class)));
-      case "PUT " + PodContract.FLEET -> push(() -> putFleet(ConfigJson.read(request.body(), Fleet.class)));
+      case "PUT " + PodContract.CONFIG ->
+          push(() -> putConfig(ConfigJson.read(request.body(), PoolerConfig.class)));
+      case "PUT " + PodContract.FLEET ->
+          push(() -> putFleet(ConfigJson.read(request.body(), Fleet.class)));
       default -> Response.text(404, "no such method and path");
     };
   }
@@ -86,7 +92,10 @@ public final class ControlPort implements AutoCloseable {
       return older("sequence", next.fleet().sequence(), old.fleet().sequence());
     }
     ControlTls certificates = next.listening().controlTls();
-    SslContext renewed = certificates != null && certificates.equals(old.listening().controlTls()) ? tls : context(certificates);
+    SslContext renewed =
+        certificates != null && certificates.equals(old.listening().controlTls())
+            ? tls
+            : context(certificates);
     config.apply(next);
     tls = renewed;
     pushed = true;
@@ -107,12 +116,14 @@ public final class ControlPort implements AutoCloseable {
   }
 
   private static Response older(String what, long given, long inForce) {
-    return Response.text(409, what + " " + given + " is older than " + inForce + ", which is in force");
+    return Response.text(
+        409, what + " " + given + " is older than " + inForce + ", which is in force");
   }
 
   private Response report() {
     try {
-      return new Response(200, "application/json", SettingsModule.mapper().writeValueAsBytes(report.get()));
+      return new Response(
+          200, "application/json", SettingsModule.mapper().writeValueAsBytes(report.get()));
     } catch (JsonProcessingException e) {
       throw new UncheckedIOException(e);
     }
@@ -125,14 +136,16 @@ public final class ControlPort implements AutoCloseable {
     }
     List<X509Certificate> chain = Pem.certificates("the control certificate", pem.certificate());
     try {
-      return SslContextBuilder.forServer(Pem.privateKey("the control key", pem.key(), chain.getFirst()), chain)
+      return SslContextBuilder.forServer(
+              Pem.privateKey("the control key", pem.key(), chain.getFirst()), chain)
           .sslProvider(SslProvider.JDK)
           .protocols("TLSv1.3")
           .clientAuth(ClientAuth.REQUIRE)
           .trustManager(Pem.certificates("the control CA", pem.ca()))
           .build();
     } catch (SSLException e) {
-      throw new IllegalArgumentException("the control certificates cannot be used: " + e.getMessage(), e);
+      throw new IllegalArgumentException(
+          "the control certificates cannot be used: " + e.getMessage(), e);
     }
   }
 

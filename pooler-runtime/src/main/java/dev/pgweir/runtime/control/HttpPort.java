@@ -2,10 +2,6 @@ package dev.pgweir.runtime.control;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.util.concurrent.CompletableFuture;
-import java.io.IOException;
-import java.io.UncheckedIOException;
-import io.netty.util.NetUtil;
 import dev.pgweir.runtime.net.Transport;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.buffer.Unpooled;
@@ -26,13 +22,17 @@ import io.netty.handler.codec.http.HttpServerCodec;
 import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.ssl.SslContext;
-import io.netty.handler.timeout.WriteTimeoutHandler;
 import io.netty.handler.timeout.ReadTimeoutHandler;
+import io.netty.handler.timeout.WriteTimeoutHandler;
+import io.netty.util.NetUtil;
 import io.netty.util.concurrent.GlobalEventExecutor;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.SequencedSet;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -40,8 +40,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A small HTTP/1.1 server. A connection's requests are answered in order, each on a virtual
- * thread, so the answering code may block.
+ * A small HTTP/1.1 server. A connection's requests are answered in order, each on a virtual thread,
+ * so the answering code may block.
  */
 final class HttpPort implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(HttpPort.class);
@@ -82,19 +82,25 @@ final class HttpPort implements AutoCloseable {
                     if (tls != null) {
                       channel.pipeline().addLast(tls.get().newHandler(channel.alloc()));
                     }
-                    channel.pipeline().addLast(
-                        new ReadTimeoutHandler(IDLE_SECONDS),
-                        new WriteTimeoutHandler(IDLE_SECONDS),
-                        new HttpServerCodec(),
-                        new HttpObjectAggregator(maxBodyBytes, true),
-                        new Exchange());
+                    channel
+                        .pipeline()
+                        .addLast(
+                            new ReadTimeoutHandler(IDLE_SECONDS),
+                            new WriteTimeoutHandler(IDLE_SECONDS),
+                            new HttpServerCodec(),
+                            new HttpObjectAggregator(maxBodyBytes, true),
+                            new Exchange());
                   }
                 });
     for (InetSocketAddress address : addresses) {
       ChannelFuture bound = bootstrap.bind(address).awaitUninterruptibly();
       if (!bound.isSuccess()) {
         close();
-        String problem = "cannot listen on " + NetUtil.toSocketAddressString(address) + ": " + bound.cause().getMessage();
+        String problem =
+            "cannot listen on "
+                + NetUtil.toSocketAddressString(address)
+                + ": "
+                + bound.cause().getMessage();
         throw new UncheckedIOException(problem, new IOException(bound.cause()));
       }
       channels.add(bound.channel());
@@ -110,8 +116,9 @@ final class HttpPort implements AutoCloseable {
         byLastUse.removeFirst().close();
       }
     }
-    channel.closeFuture().addListener(
-        _ -> {
+    channel
+        .closeFuture()
+        .addListener(_ -> {
           synchronized (byLastUse) {
             byLastUse.remove(channel);
           }
@@ -152,19 +159,26 @@ final class HttpPort implements AutoCloseable {
       }
       markUsed(context.channel());
       boolean keepAlive = http.protocolVersion().isKeepAliveDefault() && HttpUtil.isKeepAlive(http);
-      var request = new Request(http.method().name(), http.uri().split("\\?", 2)[0], http.content().toString(UTF_8));
-      lastAnswer = lastAnswer.thenRunAsync(() -> send(context, answerSafely(request), keepAlive), Thread::startVirtualThread);
+      var request =
+          new Request(
+              http.method().name(), http.uri().split("\\?", 2)[0], http.content().toString(UTF_8));
+      lastAnswer =
+          lastAnswer.thenRunAsync(
+              () -> send(context, answerSafely(request), keepAlive), Thread::startVirtualThread);
     }
 
     private void send(ChannelHandlerContext context, Response response, boolean keepAlive) {
       var http =
           new DefaultFullHttpResponse(
-              HttpVersion.HTTP_1_1, HttpResponseStatus.valueOf(response.status()), Unpooled.wrappedBuffer(response.body()));
+              HttpVersion.HTTP_1_1,
+              HttpResponseStatus.valueOf(response.status()),
+              Unpooled.wrappedBuffer(response.body()));
       http.headers().set(HttpHeaderNames.CONTENT_TYPE, response.contentType());
       HttpUtil.setContentLength(http, response.body().length);
       HttpUtil.setKeepAlive(http, keepAlive);
-      context.writeAndFlush(http).addListener(
-          written -> {
+      context
+          .writeAndFlush(http)
+          .addListener(written -> {
             unanswered--;
             if (!keepAlive || !written.isSuccess()) {
               context.close();
@@ -174,7 +188,10 @@ final class HttpPort implements AutoCloseable {
 
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-      LOG.debug("closing HTTP connection from {}: {}", context.channel().remoteAddress(), cause.toString());
+      LOG.debug(
+          "closing HTTP connection from {}: {}",
+          context.channel().remoteAddress(),
+          cause.toString());
       context.close();
     }
   }

@@ -19,7 +19,11 @@ public final class Probes implements AutoCloseable {
   private final BooleanSupplier ready;
   private final HttpPort port;
 
-  public Probes(Transport transport, List<InetSocketAddress> addresses, Metrics metrics, BooleanSupplier ready) {
+  public Probes(
+      Transport transport,
+      List<InetSocketAddress> addresses,
+      Metrics metrics,
+      BooleanSupplier ready) {
     this.transport = transport;
     this.metrics = metrics;
     this.ready = ready;
@@ -31,15 +35,24 @@ public final class Probes implements AutoCloseable {
       return Response.text(405, "only GET is allowed");
     }
     return switch (request.path()) {
-      case PodContract.LIVE -> loopsRun() ? Response.text(200, "ok") : Response.text(503, "an event loop is stuck");
-      case PodContract.READY -> ready.getAsBoolean() ? Response.text(200, "ok") : Response.text(503, "starting or shutting down");
+      case PodContract.LIVE ->
+          loopsRun() ? Response.text(200, "ok") : Response.text(503, "an event loop is stuck");
+      case PodContract.READY ->
+          ready.getAsBoolean()
+              ? Response.text(200, "ok")
+              : Response.text(503, "starting or shutting down");
       case PodContract.METRICS -> new Response(200, Metrics.CONTENT_TYPE, metrics.scrape());
-      default -> Response.text(404, "try " + String.join(", ", PodContract.METRICS, PodContract.LIVE, PodContract.READY));
+      default ->
+          Response.text(
+              404,
+              "try " + String.join(", ", PodContract.METRICS, PodContract.LIVE, PodContract.READY));
     };
   }
 
   private boolean loopsRun() {
-    return transport.loops().stream().allMatch(loop -> loop.submit(() -> {}).awaitUninterruptibly(STUCK_SECONDS, TimeUnit.SECONDS));
+    return transport.loops().stream()
+        .allMatch(
+            loop -> loop.submit(() -> {}).awaitUninterruptibly(STUCK_SECONDS, TimeUnit.SECONDS));
   }
 
   @Override

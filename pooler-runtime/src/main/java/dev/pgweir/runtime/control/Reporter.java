@@ -18,7 +18,9 @@ import java.util.TreeMap;
 public record Reporter(LiveConfig config, Pools pools, Budget budget, Topology topology) {
   private static final int MAX_CROWDED = 20;
 
-  /** The configuration is read first, so the counts are never older than the share that it names. */
+  /**
+   * The configuration is read first, so the counts are never older than the share that it names.
+   */
   public PoolerReport report() {
     PoolerConfig inForce = config.get();
     double age = config.secondsSinceApplied();
@@ -34,11 +36,19 @@ public record Reporter(LiveConfig config, Pools pools, Budget budget, Topology t
         views.stream().mapToInt(pool -> pool.counts().clients()).sum(),
         views.stream().mapToInt(pool -> pool.counts().waiting()).sum(),
         servers,
-        views.stream().filter(Reporter::isCrowded).limit(MAX_CROWDED).map(Reporter::crowded).toList(),
+        views.stream()
+            .filter(Reporter::isCrowded)
+            .limit(MAX_CROWDED)
+            .map(Reporter::crowded)
+            .toList(),
         pools.isPaused(null) && servers == 0,
         pools.draining(),
         topology.snapshot().stream().map(HostView::state).toList(),
-        views.stream().map(PoolView::lastConnectError).filter(error -> !error.isEmpty()).findFirst().orElse(""));
+        views.stream()
+            .map(PoolView::lastConnectError)
+            .filter(error -> !error.isEmpty())
+            .findFirst()
+            .orElse(""));
   }
 
   /** Spare servers are about to close, so only those that clients hold count. */
@@ -47,14 +57,24 @@ public record Reporter(LiveConfig config, Pools pools, Budget budget, Topology t
   }
 
   private static CrowdedPool crowded(PoolView pool) {
-    return new CrowdedPool(pool.database(), pool.user(), pool.size(), pool.counts().servers(), pool.filledByPins() ? pool.pins() : Map.of());
+    return new CrowdedPool(
+        pool.database(),
+        pool.user(),
+        pool.size(),
+        pool.counts().servers(),
+        pool.filledByPins() ? pool.pins() : Map.of());
   }
 
   private static Map<String, PoolerReport.Usage> usage(Map<String, Usage> limits) {
     var usage = new TreeMap<String, PoolerReport.Usage>();
-    limits.forEach(
-        (name, use) ->
-            usage.put(name, new PoolerReport.Usage(use.open(), use.idle(), use.waiting(), use.limit() == Budget.UNLIMITED ? -1 : use.limit())));
+    limits.forEach((name, use) ->
+        usage.put(
+            name,
+            new PoolerReport.Usage(
+                use.open(),
+                use.idle(),
+                use.waiting(),
+                use.limit() == Budget.UNLIMITED ? -1 : use.limit())));
     return usage;
   }
 }

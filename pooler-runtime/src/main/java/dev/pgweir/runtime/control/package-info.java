@@ -1,4 +1,7 @@
-/** The two HTTP ports. One takes the operator's configuration over mutual TLS, and the other answers probes and scrapes. */
+/**
+ * The two HTTP ports. One takes the operator's configuration over mutual TLS, and the other answers
+ * probes and scrapes.
+ */
 @NullMarked
 package dev.pgweir.runtime.control;
 

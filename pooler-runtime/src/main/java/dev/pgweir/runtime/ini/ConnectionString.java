@@ -21,9 +21,12 @@ import java.util.stream.Stream;
 /** The {@code key=value} pairs on a line of [databases], [users] or [peers]. */
 final class ConnectionString {
   private static final Pattern PAIR =
-      Pattern.compile("(\\w++)\\h*+=(\\h*+)('(?:[^']++|'')*+'(?!\\H)|\"[^\"]*+\"(?!\\H)|[^'\\h]\\H*+)\\h*+");
+      Pattern.compile(
+          "(\\w++)\\h*+=(\\h*+)('(?:[^']++|'')*+'(?!\\H)|\"[^\"]*+\"(?!\\H)|[^'\\h]\\H*+)\\h*+");
   private static final Pattern LOOKS_LIKE_PAIR = Pattern.compile("[a-zA-Z_]++=.*");
-  private static final Pattern HOST = Pattern.compile("[/@].*|[\\p{L}\\p{N}_.-]++|[\\p{XDigit}.]*+(?::[\\p{XDigit}.]*+){2,8}(?:%\\S++)?");
+  private static final Pattern HOST =
+      Pattern.compile(
+          "[/@].*|[\\p{L}\\p{N}_.-]++|[\\p{XDigit}.]*+(?::[\\p{XDigit}.]*+){2,8}(?:%\\S++)?");
   private static final Database NO_DATABASE = Settings.defaults(Database.class);
   private static final UserOverrides NO_USER = Settings.defaults(UserOverrides.class);
 
@@ -34,23 +37,31 @@ final class ConnectionString {
     String text = Values.unquote(line);
     Matcher pair = PAIR.matcher(text);
     String last = "";
-    for (int at = 0; at < text.length() && !TextLine.isComment(text.substring(at, at + 1)); at = pair.end()) {
+    for (int at = 0;
+        at < text.length() && !TextLine.isComment(text.substring(at, at + 1));
+        at = pair.end()) {
       if (!pair.region(at, text.length()).lookingAt()) {
         throw new ConfigException(
-            "expected key=value" + (last.isEmpty() ? "" : " after " + last)
+            "expected key=value"
+                + (last.isEmpty() ? "" : " after " + last)
                 + "; a value that is empty or has spaces goes in single quotes, and URLs are not read");
       }
       String key = pair.group(1).toLowerCase(Locale.ROOT);
       String value = pair.group(3);
-      if (last.equals("password") && !IniKey.DATABASE.containsKey(key) && !List.of("host", "port", "reserve_pool", "application_name").contains(key)) {
-        throw new ConfigException("unknown parameter after password; a password that has spaces goes in single quotes");
+      if (last.equals("password")
+          && !IniKey.DATABASE.containsKey(key)
+          && !List.of("host", "port", "reserve_pool", "application_name").contains(key)) {
+        throw new ConfigException(
+            "unknown parameter after password; a password that has spaces goes in single quotes");
       }
       if (!pair.group(2).isEmpty() && LOOKS_LIKE_PAIR.matcher(value).matches()) {
         throw new ConfigException(key + " has no value; leave it out, or write " + key + "=''");
       }
       // To PgBouncer a double quote is an ordinary character, and a password may well have one.
       boolean literal = key.equals("password") && !value.startsWith("'");
-      pairs.put(key.equals("reserve_pool") ? "reserve_pool_size" : key, literal ? value : Values.unquote(value));
+      pairs.put(
+          key.equals("reserve_pool") ? "reserve_pool_size" : key,
+          literal ? value : Values.unquote(value));
       last = key;
     }
   }
@@ -61,7 +72,8 @@ final class ConnectionString {
     if (pairs.remove("application_name") != null) {
       notes.accept("application_name has no effect here: each server shows its client's");
     }
-    return fill(Settings.with(NO_DATABASE, "hosts", hosts), IniKey.DATABASE, List.of("host", "port"));
+    return fill(
+        Settings.with(NO_DATABASE, "hosts", hosts), IniKey.DATABASE, List.of("host", "port"));
   }
 
   UserOverrides user() {
@@ -77,7 +89,8 @@ final class ConnectionString {
       notes.accept("a peer's pool_size has no effect here: all cancel requests share one limit");
     }
     Host host = fill(hosts.getFirst(), Map.of(), List.of("host", "port"));
-    return new Peer(Values.whole("a peer's id", id, 1, Fleet.MAX_PEER_ID), host.host(), host.port());
+    return new Peer(
+        Values.whole("a peer's id", id, 1, Fleet.MAX_PEER_ID), host.host(), host.port());
   }
 
   private List<Host> hosts(String defaultHost, int defaultPort) {
@@ -90,15 +103,22 @@ final class ConnectionString {
     }
     if (ports.size() != 1 && ports.size() != names.size()) {
       throw new ConfigException(
-          "there are " + ports.size() + " ports for " + names.size() + " hosts; give one port, or one for each host");
+          "there are "
+              + ports.size()
+              + " ports for "
+              + names.size()
+              + " hosts; give one port, or one for each host");
     }
     return IntStream.range(0, names.size())
-        .mapToObj(i -> new Host(host(names.get(i)), Values.whole("port", ports.get(i % ports.size()), 1, 65535)))
+        .mapToObj(i ->
+            new Host(
+                host(names.get(i)), Values.whole("port", ports.get(i % ports.size()), 1, 65535)))
         .toList();
   }
 
   private static String host(String name) {
-    String bare = name.startsWith("[") && name.endsWith("]") ? name.substring(1, name.length() - 1) : name;
+    String bare =
+        name.startsWith("[") && name.endsWith("]") ? name.substring(1, name.length() - 1) : name;
     if (!HOST.matcher(bare).matches()) {
       throw new ConfigException(
           "host must be a name, an IP address or a socket directory; the port goes in port=, and parameters are separated by spaces");
@@ -106,13 +126,17 @@ final class ConnectionString {
     return bare;
   }
 
-  private <R extends Record> R fill(R start, Map<String, IniKey> keys, Collection<String> alsoValid) {
+  private <R extends Record> R fill(
+      R start, Map<String, IniKey> keys, Collection<String> alsoValid) {
     R filled = start;
     for (var pair : pairs.entrySet()) {
       IniKey key = keys.get(pair.getKey());
       if (key == null) {
         throw new ConfigException(
-            Spelling.unknown("parameter", pair.getKey(), Stream.concat(keys.keySet().stream(), alsoValid.stream()).toList()));
+            Spelling.unknown(
+                "parameter",
+                pair.getKey(),
+                Stream.concat(keys.keySet().stream(), alsoValid.stream()).toList()));
       }
       filled = key.set(filled, pair.getValue());
     }

@@ -39,7 +39,13 @@ final class FileWatch {
   private static String stamp(Path file) {
     try {
       BasicFileAttributes seen = Files.readAttributes(file, BasicFileAttributes.class);
-      return seen.fileKey() + " " + seen.lastModifiedTime() + " " + seen.size() + " " + Files.isReadable(file);
+      return seen.fileKey()
+          + " "
+          + seen.lastModifiedTime()
+          + " "
+          + seen.size()
+          + " "
+          + Files.isReadable(file);
     } catch (IOException _) {
       return "missing";
     }

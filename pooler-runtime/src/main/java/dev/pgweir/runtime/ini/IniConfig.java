@@ -2,8 +2,6 @@ package dev.pgweir.runtime.ini;
 
 import static java.util.Collections.unmodifiableMap;
 
-import java.util.function.UnaryOperator;
-import dev.pgweir.runtime.auth.Ident;
 import dev.pgweir.api.control.Database;
 import dev.pgweir.api.control.Peer;
 import dev.pgweir.api.control.PoolerConfig;
@@ -13,6 +11,7 @@ import dev.pgweir.api.settings.SslMode;
 import dev.pgweir.api.settings.UserList;
 import dev.pgweir.api.settings.UserOverrides;
 import dev.pgweir.runtime.auth.Hba;
+import dev.pgweir.runtime.auth.Ident;
 import dev.pgweir.runtime.ini.Entry.Section;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -23,6 +22,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /**
@@ -60,8 +60,12 @@ public final class IniConfig {
     if (config.monitor() != null && config.monitor().user().isEmpty()) {
       throw new ConfigException(file + ": monitor_password and monitor_dbname need a monitor_user");
     }
-    if (!gives("auth_type") && config.auth().users().values().stream().anyMatch(secret -> secret.matches("md5\\p{XDigit}{32}"))) {
-      notes.add(file + ": users with md5 hashes cannot log in until you set auth_type = md5, as the default here is scram-sha-256");
+    if (!gives("auth_type")
+        && config.auth().users().values().stream()
+            .anyMatch(secret -> secret.matches("md5\\p{XDigit}{32}"))) {
+      notes.add(
+          file
+              + ": users with md5 hashes cannot log in until you set auth_type = md5, as the default here is scram-sha-256");
     }
   }
 
@@ -93,7 +97,8 @@ public final class IniConfig {
   public IniConfig with(String key, String value) {
     var added = new Entry("SET", file, Section.PGBOUNCER, key, value);
     // An earlier SET of the same key would otherwise pile up.
-    Stream<Entry> kept = entries.stream().filter(e -> !(e.origin().equals(added.origin()) && e.key().equals(key)));
+    Stream<Entry> kept =
+        entries.stream().filter(e -> !(e.origin().equals(added.origin()) && e.key().equals(key)));
     return new IniConfig(file, Stream.concat(kept, Stream.of(added)).toList());
   }
 
@@ -159,8 +164,13 @@ public final class IniConfig {
     files.put(key, named);
     config = entry.locate(() -> withContent(config, key, named.path()));
     if (name.equals(HBA)) {
-      UnaryOperator<String> beside = list -> new NamedFile(named.path().resolveSibling(list)).text();
-      config = Settings.with(config, "auth.hbaFiles", entry.locate(() -> named.parse(text -> Hba.referencedFiles(text, beside))));
+      UnaryOperator<String> beside =
+          list -> new NamedFile(named.path().resolveSibling(list)).text();
+      config =
+          Settings.with(
+              config,
+              "auth.hbaFiles",
+              entry.locate(() -> named.parse(text -> Hba.referencedFiles(text, beside))));
     } else if (name.equals(IDENT)) {
       entry.locate(() -> named.parse(Ident::new));
     }
@@ -168,11 +178,14 @@ public final class IniConfig {
 
   /** Like PgBouncer, we do not need a file to exist while nothing would use it. */
   private String whyUnused(String name) {
-    if ((name.equals(HBA) || name.equals(IDENT)) && config.auth().settings().authType() != AuthType.HBA) {
+    if ((name.equals(HBA) || name.equals(IDENT))
+        && config.auth().settings().authType() != AuthType.HBA) {
       return "auth_type is not hba";
-    } else if (name.startsWith("client_tls") && config.clientTls().settings().sslmode() == SslMode.DISABLE) {
+    } else if (name.startsWith("client_tls")
+        && config.clientTls().settings().sslmode() == SslMode.DISABLE) {
       return "client_tls_sslmode is disable";
-    } else if (name.startsWith("server_tls") && config.serverTls().settings().sslmode() == SslMode.DISABLE) {
+    } else if (name.startsWith("server_tls")
+        && config.serverTls().settings().sslmode() == SslMode.DISABLE) {
       return "server_tls_sslmode is disable";
     }
     return "";
@@ -183,23 +196,31 @@ public final class IniConfig {
     String sockets = config.listening().unixSocketDir();
     for (Entry entry : in(Section.DATABASES).toList()) {
       if (entry.key().equals(PoolerConfig.CONSOLE)) {
-        throw new ConfigException(entry.origin() + ": the database name \"pgbouncer\" is reserved for the console");
+        throw new ConfigException(
+            entry.origin() + ": the database name \"pgbouncer\" is reserved for the console");
       }
-      databases.put(entry.key(), entry.locate(() -> new ConnectionString(entry.value()).database(sockets, notesOn(entry))));
+      databases.put(
+          entry.key(),
+          entry.locate(
+              () -> new ConnectionString(entry.value()).database(sockets, notesOn(entry))));
     }
     config = Settings.with(config, "databases", unmodifiableMap(new LinkedHashMap<>(databases)));
   }
 
   private void readUsers() {
     var users = new LinkedHashMap<String, UserOverrides>();
-    in(Section.USERS).forEach(entry -> users.put(entry.key(), entry.locate(() -> new ConnectionString(entry.value()).user())));
+    in(Section.USERS)
+        .forEach(entry ->
+            users.put(entry.key(), entry.locate(() -> new ConnectionString(entry.value()).user())));
     config = Settings.with(config, "users", unmodifiableMap(users));
   }
 
   private void readPeers() {
     var peers = new TreeMap<Integer, Peer>();
     in(Section.PEERS)
-        .map(entry -> entry.locate(() -> new ConnectionString(entry.value()).peer(entry.key(), notesOn(entry))))
+        .map(entry ->
+            entry.locate(
+                () -> new ConnectionString(entry.value()).peer(entry.key(), notesOn(entry))))
         .forEach(peer -> peers.put(peer.id(), peer));
     config = Settings.with(config, "fleet.peers", List.copyOf(peers.values()));
   }

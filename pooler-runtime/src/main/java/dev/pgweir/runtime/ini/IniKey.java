@@ -88,14 +88,19 @@ public record IniKey(String name, List<Setting> steps) {
     return Collections.unmodifiableMap(keys);
   }
 
-  private static void collect(Class<? extends Record> type, String prefix, List<Setting> outer, Map<String, IniKey> keys) {
+  private static void collect(
+      Class<? extends Record> type, String prefix, List<Setting> outer, Map<String, IniKey> keys) {
     for (Setting setting : Settings.of(type)) {
       if (setting.iniName().equals(Ini.NONE)) {
         continue;
       }
       List<Setting> steps = Stream.concat(outer.stream(), Stream.of(setting)).toList();
       if (setting.type().isRecord()) {
-        collect(setting.type().asSubclass(Record.class), setting.givenIniName().orElse(prefix), steps, keys);
+        collect(
+            setting.type().asSubclass(Record.class),
+            setting.givenIniName().orElse(prefix),
+            steps,
+            keys);
       } else {
         String name = setting.givenIniName().orElse(prefix + setting.iniName());
         if (keys.put(name, new IniKey(name, steps)) != null) {

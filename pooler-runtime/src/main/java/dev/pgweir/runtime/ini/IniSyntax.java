@@ -21,7 +21,9 @@ final class IniSyntax {
   private static final Pattern ASSIGNMENT =
       Pattern.compile("(" + Values.QUOTED + "|[^=\\h'\"]++)\\h*+=\\h*+(.*)", FLAGS);
   private static final List<String> SECTIONS =
-      Arrays.stream(Section.values()).map(section -> section.name().toLowerCase(Locale.ROOT)).toList();
+      Arrays.stream(Section.values())
+          .map(section -> section.name().toLowerCase(Locale.ROOT))
+          .toList();
 
   private final List<Entry> entries = new ArrayList<>();
   private @Nullable Section section;
@@ -60,20 +62,21 @@ final class IniSyntax {
       } else if (section == null) {
         throw line.error("a setting needs a section above it, such as [pgbouncer] or [databases]");
       } else {
-        entries.add(new Entry(origin, file, section, Values.unquote(assignment.group(1)), assignment.group(2)));
+        entries.add(
+            new Entry(
+                origin, file, section, Values.unquote(assignment.group(1)), assignment.group(2)));
       }
     }
     return entries;
   }
 
   private void include(Entry directive, int depth) {
-    directive.locate(
-        () -> {
-          if (depth >= MAX_DEPTH || ++includes > MAX_INCLUDES) {
-            throw new ConfigException("too many levels of %include; does a file include itself?");
-          }
-          var included = NamedFile.find(Values.word(directive.value()), directive.file());
-          return included.parse(text -> read(included.path(), text, depth + 1));
-        });
+    directive.locate(() -> {
+      if (depth >= MAX_DEPTH || ++includes > MAX_INCLUDES) {
+        throw new ConfigException("too many levels of %include; does a file include itself?");
+      }
+      var included = NamedFile.find(Values.word(directive.value()), directive.file());
+      return included.parse(text -> read(included.path(), text, depth + 1));
+    });
   }
 }

@@ -1,12 +1,12 @@
 package dev.pgweir.runtime.ini;
 
-import java.util.LinkedHashMap;
 import dev.pgweir.api.control.Fleet;
 import dev.pgweir.api.control.PoolerConfig;
 import dev.pgweir.api.settings.Settings;
 import dev.pgweir.runtime.log.Log;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -42,7 +42,11 @@ public final class LiveConfig {
    * @param swap puts a configuration in force, or throws having changed nothing
    * @param swapFleet the same for one that differs only in its fleet
    */
-  public LiveConfig(PoolerConfig config, @Nullable IniConfig ini, Consumer<PoolerConfig> swap, Consumer<PoolerConfig> swapFleet) {
+  public LiveConfig(
+      PoolerConfig config,
+      @Nullable IniConfig ini,
+      Consumer<PoolerConfig> swap,
+      Consumer<PoolerConfig> swapFleet) {
     this.config = config;
     this.ini = ini;
     this.swap = swap;
@@ -82,7 +86,8 @@ public final class LiveConfig {
   public synchronized List<String> apply(PoolerConfig wanted) {
     requireInRange(wanted);
     var kept = new ArrayList<String>();
-    PoolerConfig next = Settings.with(wanted, "listening.controlPort", config.listening().controlPort());
+    PoolerConfig next =
+        Settings.with(wanted, "listening.controlPort", config.listening().controlPort());
     for (IniKey key : IniKey.GLOBAL.values()) {
       if (key.setting().needsRestart() && !Objects.equals(key.in(next), key.in(config))) {
         next = Settings.with(next, key.path(), key.in(config));
@@ -154,14 +159,17 @@ public final class LiveConfig {
       return List.of();
     } catch (IllegalArgumentException e) {
       pendingTls = wanted;
-      return List.of("TLS settings could not be applied, still using old configuration until a further SET mends them: " + e.getMessage());
+      return List.of(
+          "TLS settings could not be applied, still using old configuration until a further SET mends them: "
+              + e.getMessage());
     }
   }
 
   /** Notes are logged the first time that they come. */
   private List<String> use(IniConfig next) {
     List<String> known = ini == null ? List.of() : ini.notes();
-    var notes = new ArrayList<>(next.notes().stream().filter(note -> !known.contains(note)).toList());
+    var notes =
+        new ArrayList<>(next.notes().stream().filter(note -> !known.contains(note)).toList());
     apply(next.config()).forEach(key -> notes.add(key + " keeps its old value until a restart"));
     ini = next;
     notes.forEach(note -> LOG.warn("{}", note));
@@ -173,7 +181,9 @@ public final class LiveConfig {
     Map<IniKey, Path> files = ini == null ? Map.of() : ini.watchedFiles();
     Set<Path> changed = watch.changed(files.values());
     // A certificate is only good with its key, while a broken one must not hold up the user list.
-    Map<String, List<IniKey>> groups = files.keySet().stream().collect(Collectors.groupingBy(key -> key.steps().getFirst().name()));
+    Map<String, List<IniKey>> groups =
+        files.keySet().stream()
+            .collect(Collectors.groupingBy(key -> key.steps().getFirst().name()));
     for (List<IniKey> group : groups.values()) {
       List<Path> paths = group.stream().map(files::get).filter(changed::contains).toList();
       try {

@@ -12,7 +12,8 @@ final class Spelling {
 
   static String unknown(String kind, String name, Collection<String> valid) {
     String shown = name.length() > LONGEST ? name.substring(0, LONGEST) + "..." : name;
-    String nearest = valid.stream().min(Comparator.comparingInt(other -> distance(shown, other))).orElseThrow();
+    String nearest =
+        valid.stream().min(Comparator.comparingInt(other -> distance(shown, other))).orElseThrow();
     return "unknown " + kind + " \"" + shown + "\"; the nearest valid one is " + nearest;
   }
 

@@ -20,7 +20,8 @@ final class Values {
   private static final Pattern COMMENT = Pattern.compile("(?<!\\H)[;#]");
   private static final Pattern ITEM = Pattern.compile(QUOTED + "|[^,\\h][^,]*+");
   private static final Pattern WHOLE = Pattern.compile("[-+]?\\d{1,18}");
-  private static final Pattern DECIMAL = Pattern.compile("[-+]?(?:\\d++\\.?\\d*+|\\.\\d++)(?:[eE][-+]?\\d++)?");
+  private static final Pattern DECIMAL =
+      Pattern.compile("[-+]?(?:\\d++\\.?\\d*+|\\.\\d++)(?:[eE][-+]?\\d++)?");
 
   private Values() {}
 
@@ -36,7 +37,9 @@ final class Values {
 
   /** A value without its quotes, and without a comment after it. */
   static String word(String text) {
-    return ONLY_QUOTED.matcher(text).matches() ? unquote(text) : TextLine.trim(COMMENT.split(text, 2)[0]);
+    return ONLY_QUOTED.matcher(text).matches()
+        ? unquote(text)
+        : TextLine.trim(COMMENT.split(text, 2)[0]);
   }
 
   static List<String> list(String text) {
@@ -62,7 +65,8 @@ final class Values {
     } else if (type.isEnum()) {
       value = choice(name, setting, text);
     } else if (type == double.class || type == Double.class) {
-      value = Double.valueOf(matching(DECIMAL, name, text, "a number of seconds, such as 30 or 0.5"));
+      value =
+          Double.valueOf(matching(DECIMAL, name, text, "a number of seconds, such as 30 or 0.5"));
     } else {
       value = Long.valueOf(matching(WHOLE, name, text, "a whole number, in digits only"));
     }
@@ -70,7 +74,9 @@ final class Values {
     if (problem != null) {
       throw new ConfigException(name + " " + problem);
     }
-    return value instanceof Long whole ? (Object) Math.clamp(whole, Integer.MIN_VALUE, Integer.MAX_VALUE) : value;
+    return value instanceof Long whole
+        ? (Object) Math.clamp(whole, Integer.MIN_VALUE, Integer.MAX_VALUE)
+        : value;
   }
 
   static int whole(String name, String text, int min, int max) {
@@ -101,13 +107,19 @@ final class Values {
 
   private static Object choice(String name, Setting setting, String text) {
     // libpq has these two further names for the same hosts.
-    String wanted = text.equalsIgnoreCase("read-write") ? "primary" : text.equalsIgnoreCase("read-only") ? "standby" : text;
+    String wanted =
+        text.equalsIgnoreCase("read-write")
+            ? "primary"
+            : text.equalsIgnoreCase("read-only") ? "standby" : text;
     for (Object choice : setting.choices()) {
       if (Setting.spell(choice).equalsIgnoreCase(wanted)) {
         return choice;
       }
     }
-    throw expected(name, text, "one of " + setting.choices().stream().map(Setting::spell).collect(joining(", ")));
+    throw expected(
+        name,
+        text,
+        "one of " + setting.choices().stream().map(Setting::spell).collect(joining(", ")));
   }
 
   private static String matching(Pattern form, String name, String text, String expectation) {

@@ -1,7 +1,5 @@
 package dev.pgweir.runtime.pool;
 
-import dev.pgweir.runtime.state.SettingsSql;
-import java.util.List;
 import dev.pgweir.runtime.catalog.Catalog;
 import dev.pgweir.runtime.server.Rows;
 import dev.pgweir.runtime.sql.Effect;
@@ -11,6 +9,8 @@ import dev.pgweir.runtime.state.Parameters;
 import dev.pgweir.runtime.state.PinReason;
 import dev.pgweir.runtime.state.Residue;
 import dev.pgweir.runtime.state.SettingsProbe;
+import dev.pgweir.runtime.state.SettingsSql;
+import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -230,9 +230,14 @@ public final class Handover {
         });
   }
 
-  /** A RESET that the pooler did not see has gone to the server's default instead of the client's. */
+  /**
+   * A RESET that the pooler did not see has gone to the server's default instead of the client's.
+   */
   private boolean restoreStartupValues(Parameters found) {
-    List<String> gone = startup.values().keySet().stream().filter(name -> !found.has(name) && server.settings().has(name)).toList();
+    List<String> gone =
+        startup.values().keySet().stream()
+            .filter(name -> !found.has(name) && server.settings().has(name))
+            .toList();
     if (gone.isEmpty()) {
       return false;
     }

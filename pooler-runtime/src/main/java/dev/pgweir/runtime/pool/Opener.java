@@ -66,12 +66,11 @@ final class Opener implements Holder {
   /** Gives up on the hosts that have been found dead, without waiting for the connect timeout. */
   void abandonHopeless() {
     Map.copyOf(attempts)
-        .forEach(
-            (attempt, endpoint) -> {
-              if (pool.route().hasPassedOver(endpoint)) {
-                attempt.cancel(false);
-              }
-            });
+        .forEach((attempt, endpoint) -> {
+          if (pool.route().hasPassedOver(endpoint)) {
+            attempt.cancel(false);
+          }
+        });
   }
 
   String lastError() {
@@ -139,7 +138,8 @@ final class Opener implements Holder {
       if (!needed && (fresh != null || !wantsSpare(total, now))) {
         break;
       }
-      if (permits == 0 && !(needed ? account.tryAcquire(unserved(fresh, now)) : account.tryAcquireSpare())) {
+      if (permits == 0
+          && !(needed ? account.tryAcquire(unserved(fresh, now)) : account.tryAcquireSpare())) {
         blocked = needed;
         break;
       }
@@ -191,7 +191,8 @@ final class Opener implements Holder {
   }
 
   private boolean mayTry(long now) {
-    return now - quietUntil >= 0 && opening() < (lastError.isEmpty() && everConnected ? AT_ONCE : 1);
+    return now - quietUntil >= 0
+        && opening() < (lastError.isEmpty() && everConnected ? AT_ONCE : 1);
   }
 
   private void open(Endpoint endpoint, @Nullable Claim claim) {

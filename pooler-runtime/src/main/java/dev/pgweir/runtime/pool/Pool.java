@@ -242,7 +242,8 @@ public final class Pool {
       return CloseCause.REBALANCED;
     }
     Claim next = waiting.first();
-    boolean yields = opener.needsRoom() || opener.account.mustYield(next == null ? now : next.since);
+    boolean yields =
+        opener.needsRoom() || opener.account.mustYield(next == null ? now : next.since);
     return yields ? CloseCause.ROOM_FOR_ANOTHER : null;
   }
 

@@ -1,6 +1,5 @@
 package dev.pgweir.runtime.pool;
 
-import java.util.Objects;
 import dev.pgweir.runtime.server.Rows;
 import dev.pgweir.runtime.state.Parameters;
 import dev.pgweir.runtime.state.SettingsProbe;
@@ -11,6 +10,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;

@@ -314,7 +314,6 @@ final class ClientSession extends Claim implements Member, Tenant {
     progressed();
   }
 
-  
   void terminated() {
     close(CloseCause.CLIENT_CLOSE_REQUEST, null, 0);
   }

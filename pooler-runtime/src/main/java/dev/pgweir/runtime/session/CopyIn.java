@@ -70,7 +70,8 @@ final class CopyIn {
   boolean undecided(PooledServer server) {
     if (fenceDue) {
       fenceDue = false;
-      Frontend.sync(Frontend.close(Frontend.sync(server.out().buffer()), 'P', NamedStatements.INTERNAL));
+      Frontend.sync(
+          Frontend.close(Frontend.sync(server.out().buffer()), 'P', NamedStatements.INTERNAL));
     }
     if (expected && !active && server.answered()) {
       expected = false;

@@ -92,15 +92,14 @@ final class Forwarder {
 
   boolean send(Message message, PooledServer server) {
     return switch (message.type) {
-          case 'Q' -> query(message, server);
-          case 'P' -> parse(message, server);
-          case 'B' -> bind(message, server);
-          case 'D' -> describe(message, server);
-          case 'E' -> execute(message, server);
-          case 'C' -> close(message);
-          default -> call(message, server);
-        };
-    
+      case 'Q' -> query(message, server);
+      case 'P' -> parse(message, server);
+      case 'B' -> bind(message, server);
+      case 'D' -> describe(message, server);
+      case 'E' -> execute(message, server);
+      case 'C' -> close(message);
+      default -> call(message, server);
+    };
   }
 
   private boolean query(Message message, PooledServer server) {

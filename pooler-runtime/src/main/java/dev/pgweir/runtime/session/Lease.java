@@ -1,7 +1,5 @@
 package dev.pgweir.runtime.session;
 
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.ScheduledFuture;
 import dev.pgweir.api.settings.PoolMode;
 import dev.pgweir.runtime.pool.CloseCause;
 import dev.pgweir.runtime.pool.Handover;
@@ -11,6 +9,8 @@ import dev.pgweir.runtime.pool.Replay;
 import dev.pgweir.runtime.state.PinReason;
 import dev.pgweir.runtime.wire.PgError;
 import java.util.Objects;
+import java.util.concurrent.ScheduledFuture;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Lease {
   /** How long the requests of a client that has gone may run on. */
-    static final long BRIEFLY = 100_000_000;
+  static final long BRIEFLY = 100_000_000;
 
   /** A client that keeps a pipeline full makes way for others after this long. */
   private static final long TURN_NANOS = 50_000_000;
@@ -178,8 +178,7 @@ final class Lease {
       session.state.sequenceToken = handover.sequenceToken(session.state.sequenceToken);
       session.named.handedOver();
     }
-    if (mode == PoolMode.SESSION
-        || !current.residue().pins().isEmpty()) {
+    if (mode == PoolMode.SESSION || !current.residue().pins().isEmpty()) {
       return false;
     }
     if (handover.lingerFor(session.now) > 0) {

@@ -207,7 +207,8 @@ final class Requests {
         return false;
       }
       default -> {
-        String text = "unexpected message type 0x%02X during COPY from stdin".formatted(message.type);
+        String text =
+            "unexpected message type 0x%02X during COPY from stdin".formatted(message.type);
         throw new PgException(PgError.fatal("08P01", text));
       }
     }

@@ -95,7 +95,8 @@ final class SqlCommands {
     ByteBuf out = server.out().buffer();
     Command first = restores.getFirst();
     boolean alone =
-        first instanceof Command.DiscardAll || (first instanceof Command.Reset reset && reset.local());
+        first instanceof Command.DiscardAll
+            || (first instanceof Command.Reset reset && reset.local());
     if (alone && script.statementCount() == 1) {
       // Sharing a Query would make it fail, or lose its warning that there is no transaction. So a
       // second Query follows, and gives the only ReadyForQuery.

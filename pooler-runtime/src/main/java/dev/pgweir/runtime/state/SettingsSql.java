@@ -45,7 +45,8 @@ public final class SettingsSql {
   public static List<String> replay(Parameters from, Parameters to) {
     // A library that was loaded later may forbid a custom setting, and then even its reset by name.
     boolean resetsAll =
-        from.values().keySet().stream().anyMatch(name -> Parameters.isCustom(name) && !to.has(name));
+        from.values().keySet().stream()
+            .anyMatch(name -> Parameters.isCustom(name) && !to.has(name));
     var calls = calls();
     if (IDENTITY.stream().anyMatch(from::has)) {
       IDENTITY.forEach(name -> calls.add(setConfig(name, null, false)));
@@ -104,7 +105,9 @@ public final class SettingsSql {
     return new StringJoiner(" IS NULL,", "SELECT ", " IS NULL").setEmptyValue("SELECT");
   }
 
-  /** One statement that gives back their startup values to those of {@code names} that were reset. */
+  /**
+   * One statement that gives back their startup values to those of {@code names} that were reset.
+   */
   public static String restoreIfReset(Collection<String> names, Parameters startup) {
     StringJoiner calls = calls();
     for (String name : names) {
