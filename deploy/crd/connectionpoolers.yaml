@@ -305,7 +305,7 @@ spec:
                     queryWaitTimeout:
                       description: "Seconds that a client of this database may wait\
                         \ for a server. 0 waits forever."
-                      maximum: 3.1536E7
+                      maximum: 2.147483647E9
                       minimum: 0.0
                       type: "number"
                     reservePoolSize:
@@ -317,7 +317,7 @@ spec:
                     serverLifetime:
                       description: "Age in seconds at which a server connection of\
                         \ this database is closed once it is free."
-                      maximum: 3.1536E7
+                      maximum: 2.147483647E9
                       minimum: 0.0
                       type: "number"
                     target:
@@ -503,14 +503,14 @@ spec:
                     default: 15.0
                     description: "Seconds for which the addresses of a host name are\
                       \ used before it is looked up again."
-                    maximum: 3.1536E7
+                    maximum: 2.147483647E9
                     minimum: 0.0
                     type: "number"
                   dnsNxdomainTtl:
                     default: 15.0
                     description: "The longest wait, in seconds, before a failed lookup\
                       \ is tried again."
-                    maximum: 3.1536E7
+                    maximum: 2.147483647E9
                     minimum: 0.0
                     type: "number"
                   proxyProtocolSources:
@@ -1204,7 +1204,7 @@ spec:
                     default: 10.0
                     description: "Seconds that a standby may be behind before it is\
                       \ taken out, until it has caught up. 0 is unlimited."
-                    maximum: 3.1536E7
+                    maximum: 2.147483647E9
                     minimum: 0.0
                     type: "number"
                   monitor:
@@ -1237,8 +1237,8 @@ spec:
                       allowCleartextPassword:
                         default: false
                         description: "Whether a password may be sent in the clear\
-                          \ over a TCP connection that has no TLS. Loopback and Unix\
-                          \ sockets never need this."
+                          \ over a TCP connection that has no TLS. Unix sockets never\
+                          \ need this."
                         type: "boolean"
                       caSecret:
                         description: "A Secret whose ca.crt vouches for PostgreSQL's\
@@ -1337,28 +1337,28 @@ spec:
                     default: 3600.0
                     description: "Seconds that a database reached through the \"*\"\
                       \ entry may be unused before its pools are dropped. 0 is off."
-                    maximum: 3.1536E7
+                    maximum: 2.147483647E9
                     minimum: 0.0
                     type: "number"
                   cancelWaitTimeout:
                     default: 10.0
                     description: "Seconds that a cancel request may take to be delivered\
                       \ before it is dropped. 0 is off."
-                    maximum: 3.1536E7
+                    maximum: 2.147483647E9
                     minimum: 0.0
                     type: "number"
                   clientIdleTimeout:
                     default: 0.0
                     description: "Seconds that a client may be idle outside a transaction\
                       \ before it is disconnected. 0 is off."
-                    maximum: 3.1536E7
+                    maximum: 2.147483647E9
                     minimum: 0.0
                     type: "number"
                   clientLoginTimeout:
                     default: 60.0
                     description: "Seconds that a client has to log in before it is\
                       \ disconnected. 0 is off."
-                    maximum: 3.1536E7
+                    maximum: 2.147483647E9
                     minimum: 0.0
                     type: "number"
                   drainDelay:
@@ -1372,7 +1372,7 @@ spec:
                     default: 30.0
                     description: "Seconds, after the drain delay, that a terminating\
                       \ pod waits for open transactions and sessions before it closes\
-                      \ them."
+                      \ them. In the last third, sessions end between transactions."
                     maximum: 86400.0
                     minimum: 0.0
                     type: "number"
@@ -1380,42 +1380,42 @@ spec:
                     default: 0.0
                     description: "Seconds that a client may be idle inside a transaction\
                       \ before it is disconnected. 0 is off."
-                    maximum: 3.1536E7
+                    maximum: 2.147483647E9
                     minimum: 0.0
                     type: "number"
                   poolIdleTimeout:
                     default: 0.0
                     description: "Seconds that a pool may have no connections before\
                       \ it is dropped, with its statistics. 0 is off."
-                    maximum: 3.1536E7
+                    maximum: 2.147483647E9
                     minimum: 0.0
                     type: "number"
                   queryTimeout:
                     default: 0.0
                     description: "Seconds that a query may run before it is cancelled\
                       \ and its client disconnected. 0 is off."
-                    maximum: 3.1536E7
+                    maximum: 2.147483647E9
                     minimum: 0.0
                     type: "number"
                   queryWaitNotify:
                     default: 5.0
                     description: "Seconds of waiting for a server after which the\
                       \ client gets a notice that it is queued. 0 sends none."
-                    maximum: 3.1536E7
+                    maximum: 2.147483647E9
                     minimum: 0.0
                     type: "number"
                   queryWaitTimeout:
                     default: 120.0
                     description: "Seconds that a client may wait for a server before\
                       \ it is disconnected. 0 waits forever."
-                    maximum: 3.1536E7
+                    maximum: 2.147483647E9
                     minimum: 0.0
                     type: "number"
                   reservePoolTimeout:
                     default: 5.0
                     description: "Seconds that a client waits before its pool may\
                       \ use the reserve connections. 0 never uses them."
-                    maximum: 3.1536E7
+                    maximum: 2.147483647E9
                     minimum: 0.0
                     type: "number"
                   serverCheckDelay:
@@ -1423,42 +1423,42 @@ spec:
                     description: "Seconds that a server connection may be idle before\
                       \ the check query must pass for it to be used again. 0 always\
                       \ checks."
-                    maximum: 3.1536E7
+                    maximum: 2.147483647E9
                     minimum: 0.0
                     type: "number"
                   serverConnectTimeout:
                     default: 15.0
                     description: "Seconds allowed for connecting and logging in to\
                       \ PostgreSQL before the attempt counts as failed. 0 is off."
-                    maximum: 3.1536E7
+                    maximum: 2.147483647E9
                     minimum: 0.0
                     type: "number"
                   serverIdleTimeout:
                     default: 600.0
                     description: "Seconds that a server connection may be idle before\
                       \ it is closed. 0 is off."
-                    maximum: 3.1536E7
+                    maximum: 2.147483647E9
                     minimum: 0.0
                     type: "number"
                   serverLifetime:
                     default: 3600.0
                     description: "Age in seconds, less some jitter, at which a server\
                       \ connection is closed once it is free. 0 uses each only once."
-                    maximum: 3.1536E7
+                    maximum: 2.147483647E9
                     minimum: 0.0
                     type: "number"
                   serverLoginRetry:
                     default: 15.0
                     description: "The longest wait, in seconds, between attempts to\
                       \ reach a failing PostgreSQL. The first retries come sooner."
-                    maximum: 3.1536E7
+                    maximum: 2.147483647E9
                     minimum: 0.0
                     type: "number"
                   transactionTimeout:
                     default: 0.0
                     description: "Seconds that a transaction may stay open before\
                       \ its client is disconnected. 0 is off."
-                    maximum: 3.1536E7
+                    maximum: 2.147483647E9
                     minimum: 0.0
                     type: "number"
                 type: "object"
@@ -1518,13 +1518,13 @@ spec:
                     clientIdleTimeout:
                       description: "Seconds that a client of this user may be idle\
                         \ outside a transaction. 0 is off."
-                      maximum: 3.1536E7
+                      maximum: 2.147483647E9
                       minimum: 0.0
                       type: "number"
                     idleTransactionTimeout:
                       description: "Seconds that a client of this user may be idle\
                         \ inside a transaction. 0 is off."
-                      maximum: 3.1536E7
+                      maximum: 2.147483647E9
                       minimum: 0.0
                       type: "number"
                     maxUserClientConnections:
@@ -1555,13 +1555,13 @@ spec:
                     queryTimeout:
                       description: "Seconds that a query of this user may run. 0 is\
                         \ off."
-                      maximum: 3.1536E7
+                      maximum: 2.147483647E9
                       minimum: 0.0
                       type: "number"
                     queryWaitTimeout:
                       description: "Seconds that a client of this user may wait for\
                         \ a server. 0 waits forever."
-                      maximum: 3.1536E7
+                      maximum: 2.147483647E9
                       minimum: 0.0
                       type: "number"
                     reservePoolSize:
@@ -1573,7 +1573,7 @@ spec:
                     transactionTimeout:
                       description: "Seconds that a transaction of this user may stay\
                         \ open. 0 is off."
-                      maximum: 3.1536E7
+                      maximum: 2.147483647E9
                       minimum: 0.0
                       type: "number"
                   type: "object"

@@ -28,7 +28,7 @@ public final class TcpProxy implements AutoCloseable {
 
   private TcpProxy(int target) throws IOException {
     this.target = target;
-    listener = new ServerSocket(0, 1024, InetAddress.getByName(TestPostgres.HOST));
+    listener = new ServerSocket(0, 1024, InetAddress.ofLiteral(TestPostgres.HOST));
   }
 
   /** Starts to relay from a free port to this one. */

@@ -5,6 +5,7 @@ import java.io.DataInputStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.net.SocketException;
@@ -67,7 +68,7 @@ public final class WireClient implements AutoCloseable {
 
   /** A login to a loopback port, with protocol 3.0 and a minute's patience. */
   public static Login to(int port) {
-    var address = new InetSocketAddress(TestPostgres.HOST, port);
+    var address = new InetSocketAddress(InetAddress.ofLiteral(TestPostgres.HOST), port);
     return new Login(address, Map.of(), "", 0, null, Duration.ofMinutes(1));
   }
 

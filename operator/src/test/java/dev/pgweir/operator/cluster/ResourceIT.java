@@ -128,7 +128,7 @@ class ResourceIT extends ClusterTestBase {
             .getContainers()
             .getFirst()
             .getImage()
-            .split("/" + OPERATOR + ":");
+            .split("/" + OPERATOR + ":", -1);
     String archive =
         tool("helm", "package", "../deploy/helm/pgweir", "-d", folder.toString())
             .replaceAll("(?s).*saved it to: (\\S+).*", "$1");

@@ -40,7 +40,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class DesiredTest {
   private static final Certificates KEYS =
-      Certificates.fresh(null, List.of("shop"), Duration.ofDays(1), Instant.now());
+      Certificates.fresh(null, List.of("shop"), Duration.ofDays(1), Instant.EPOCH);
   private static final KubernetesSerialization YAML = new KubernetesSerialization();
 
   private final Map<String, Secret> secrets = new HashMap<>();

@@ -67,7 +67,7 @@ public final class Account {
     if (!queued) {
       return budget.acquire(this);
     }
-    if (moved && keepsOrder() && (database.waiting > 1 || user.waiting > 1)) {
+    if (moved && keepsOrder() && (database.waiting.get() > 1 || user.waiting.get() > 1)) {
       budget.reorder();
     }
     return false;

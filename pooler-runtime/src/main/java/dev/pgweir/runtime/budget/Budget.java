@@ -139,7 +139,7 @@ public final class Budget {
   }
 
   private static boolean isSpare(Limit limit) {
-    return limit.open + limit.waiting < limit.max;
+    return limit.open + limit.waiting.get() < limit.max;
   }
 
   synchronized void withdraw(Account account) {
@@ -226,8 +226,8 @@ public final class Budget {
   private void setQueued(Account account, boolean queued) {
     if (queued ? queue.add(account) : queue.remove(account)) {
       account.queued = queued;
-      account.database.waiting += queued ? 1 : -1;
-      account.user.waiting += queued ? 1 : -1;
+      account.database.waiting.addAndGet(queued ? 1 : -1);
+      account.user.waiting.addAndGet(queued ? 1 : -1);
     }
   }
 

@@ -2,6 +2,7 @@ package dev.pgweir.runtime.budget;
 
 import java.util.LinkedHashSet;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** The count for one database entry or one user. Guarded by the budget's lock. */
 final class Limit {
@@ -16,7 +17,7 @@ final class Limit {
   volatile int max;
   int accounts;
   int open;
-  volatile int waiting;
+  final AtomicInteger waiting = new AtomicInteger();
 
   /** How many more connections may be closed just to serve clients in their order of arrival. */
   volatile double reconnects = MOST_RECONNECTS;
@@ -53,7 +54,7 @@ final class Limit {
    * one that is slow because of a reconnect.
    */
   void earnReconnects(double seconds) {
-    if (waiting == 0 || (slow && holders.stream().noneMatch(account -> account.awaitsTurn))) {
+    if (waiting.get() == 0 || (slow && holders.stream().noneMatch(account -> account.awaitsTurn))) {
       reconnects = Math.min(MOST_RECONNECTS, reconnects + RECONNECTS_A_SECOND * seconds);
     }
     slow = false;
@@ -64,6 +65,7 @@ final class Limit {
   }
 
   Usage usage() {
-    return new Usage(open, holders.stream().mapToInt(account -> account.idle).sum(), waiting, max);
+    return new Usage(
+        open, holders.stream().mapToInt(account -> account.idle).sum(), waiting.get(), max);
   }
 }

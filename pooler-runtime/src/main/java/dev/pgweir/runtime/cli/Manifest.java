@@ -140,8 +140,9 @@ final class Manifest {
         "hosts",
         hosts(hosts),
         "healthCheckInterval",
-        IniKey.DATABASE.get("health_check_interval") instanceof IniKey key
-                && key.defaultText().equals(Setting.spell(interval))
+        Objects.requireNonNull(IniKey.DATABASE.get("health_check_interval"))
+                .defaultText()
+                .equals(Setting.spell(interval))
             ? null
             : interval,
         "monitor",

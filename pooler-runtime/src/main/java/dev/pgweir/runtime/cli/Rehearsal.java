@@ -77,9 +77,11 @@ final class Rehearsal {
             Map.of("rehearsal", password));
     String json = SettingsModule.mapper().writeValueAsString(config);
     String entry =
-        "auth_type = any\n[databases]\n* = host=127.0.0.1 dbname=pgbouncer user=rehearsal password=%s port=%d";
+        "auth_type = any\n[databases]\n* = host=127.0.0.1 dbname=pgbouncer user=rehearsal password="
+            + password
+            + " port=";
     try (Pooler back = Pooler.start(ConfigJson.read(json, PoolerConfig.class));
-        Pooler front = Pooler.start(read(entry.formatted(password, back.port())))) {
+        Pooler front = Pooler.start(read(entry + back.port()))) {
       // The console refuses the engine's first query, but by then a server has logged in over TLS.
       return query(front.port(), "through") + " " + query(front.port(), PoolerConfig.CONSOLE);
     }
@@ -128,7 +130,7 @@ final class Rehearsal {
     ByteBuf out =
         Unpooled.buffer().writeInt(8 + parameters.length).writeInt(3 << 16).writeBytes(parameters);
     Frontend.query(out, "SHOW POOLS");
-    try (var socket = new Socket(InetAddress.getByName("127.0.0.1"), port)) {
+    try (var socket = new Socket(InetAddress.ofLiteral("127.0.0.1"), port)) {
       socket.setSoTimeout(60_000);
       out.readBytes(socket.getOutputStream(), out.readableBytes());
       var in = new DataInputStream(socket.getInputStream());

@@ -38,17 +38,6 @@ final class Commands {
           "standard_conforming_strings",
           "timezone");
 
-  private static final String HELP =
-      """
-      SHOW %s
-      PAUSE [db], RESUME [db], SUSPEND
-      DISABLE db, ENABLE db
-      RECONNECT [db], WAIT_CLOSE [db]
-      KILL [db], KILL_CLIENT id
-      RELOAD, SET key = value
-      SHUTDOWN [WAIT_FOR_SERVERS | WAIT_FOR_CLIENTS]\
-      """;
-
   private final Map<String, Command> tables;
   private final Operations operations;
   private final LongPredicate killConsoleClient;
@@ -96,14 +85,26 @@ final class Commands {
     if (name.equals("HELP")) {
       PgError usage =
           PgError.notice("Console usage")
-              .withDetail(HELP.formatted(String.join(" | ", tables.keySet())));
+              .withDetail(
+                  """
+                  SHOW %s
+                  PAUSE [db], RESUME [db], SUSPEND
+                  DISABLE db, ENABLE db
+                  RECONNECT [db], WAIT_CLOSE [db]
+                  KILL [db], KILL_CLIENT id
+                  RELOAD, SET key = value
+                  SHUTDOWN [WAIT_FOR_SERVERS | WAIT_FOR_CLIENTS]\
+                  """
+                      .formatted(String.join(" | ", tables.keySet())));
       return new Command(List.of(), () -> Result.of("SHOW").withNotices(List.of(usage)));
     }
-    if (tables.get(name) instanceof Command table) {
+    Command table = tables.get(name);
+    if (table != null) {
       return table;
     }
     String parameter = name.toLowerCase(Locale.ROOT);
-    if (Console.PARAMETERS.get(parameter) instanceof String value) {
+    String value = Console.PARAMETERS.get(parameter);
+    if (value != null) {
       return Table.of(() -> List.of(value)).text(parameter, same -> same).command();
     }
     throw invalid(statement);

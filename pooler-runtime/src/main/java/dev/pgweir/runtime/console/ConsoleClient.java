@@ -34,6 +34,7 @@ final class ConsoleClient extends ByteToMessageDecoder {
   private static final int MAX_MESSAGE_BYTES = 64 << 10;
   private static final int MAX_QUEUED = 16;
 
+  @SuppressWarnings("ArrayRecordComponent") // Never compared.
   private record Message(char type, byte[] body) {}
 
   private static final Message END = new Message('X', new byte[0]);

@@ -6,7 +6,6 @@ import static java.util.stream.Collectors.toCollection;
 
 import dev.pgweir.api.control.Peer;
 import dev.pgweir.api.control.PoolerConfig;
-import dev.pgweir.runtime.console.Column.Type;
 import dev.pgweir.runtime.hosts.HostView;
 import dev.pgweir.runtime.hosts.Topology;
 import dev.pgweir.runtime.ini.IniConfig;
@@ -91,7 +90,7 @@ record ProcessTables(
             .text("address", HostView::address)
             .text("role", host -> host.role().toString())
             .text("health", host -> host.health().toString())
-            .number("lag", Type.FLOAT8, HostView::lagSeconds)
+            .number("lag", Column.Type.FLOAT8, HostView::lagSeconds)
             .integer("servers", HostView::servers)
             .text("detail", HostView::detail)
             .command());
@@ -99,14 +98,14 @@ record ProcessTables(
         "DNS_HOSTS",
         Table.of(() -> names().entrySet())
             .text("hostname", Entry::getKey)
-            .number("ttl", Type.INT8, _ -> (long) config.get().network().dnsMaxTtl())
+            .number("ttl", Column.Type.INT8, _ -> (long) config.get().network().dnsMaxTtl())
             .text("addrs", name -> String.join(",", name.getValue()))
             .command());
     tables.put(
         "DNS_ZONES",
         Table.of(List::of)
             .blanks("zonename")
-            .number("serial", Type.INT8, _ -> 0)
+            .number("serial", Column.Type.INT8, _ -> 0)
             .zeros("count")
             .command());
   }

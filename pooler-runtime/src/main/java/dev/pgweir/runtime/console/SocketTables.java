@@ -1,7 +1,6 @@
 package dev.pgweir.runtime.console;
 
 import dev.pgweir.api.control.PoolerConfig;
-import dev.pgweir.runtime.console.Column.Type;
 import dev.pgweir.runtime.pool.PoolView;
 import dev.pgweir.runtime.pool.PoolView.Connection;
 import dev.pgweir.runtime.pool.Pools;
@@ -50,8 +49,8 @@ record SocketTables(Pools pools, Supplier<List<PoolView.Client>> consoleClients)
         Table.of(() -> rows(row -> !row.client && !row.socket.pins().isEmpty()))
             .text("database", Row::database)
             .text("user", Row::user)
-            .number("client_id", Type.INT8, row -> row.socket.link())
-            .number("server_id", Type.INT8, row -> row.socket.id())
+            .number("client_id", Column.Type.INT8, row -> row.socket.link())
+            .number("server_id", Column.Type.INT8, row -> row.socket.id())
             .integer("remote_pid", Row::processId)
             .text("application_name", row -> row.socket.applicationName())
             .text("request_time", row -> TIME.format(row.socket.lastRequest()))
@@ -63,7 +62,7 @@ record SocketTables(Pools pools, Supplier<List<PoolView.Client>> consoleClients)
             .zeros("fd")
             .blanks("task", "user", "database", "addr")
             .zeros("port")
-            .number("cancel", Type.INT8, _ -> 0)
+            .number("cancel", Column.Type.INT8, _ -> 0)
             .zeros("link")
             .blanks("client_encoding", "std_strings", "datestyle", "timezone", "password")
             .command());
@@ -92,7 +91,7 @@ record SocketTables(Pools pools, Supplier<List<PoolView.Client>> consoleClients)
         .text("application_name", row -> row.socket.applicationName())
         .integer("prepared_statements", row -> row.socket.preparedStatements())
         // PgBouncer's is an int4, which a busy pooler outgrows, and KILL_CLIENT needs the true id.
-        .number("id", Type.INT8, row -> row.socket.id());
+        .number("id", Column.Type.INT8, row -> row.socket.id());
   }
 
   private static Command withBuffers(Table<Row> table) {

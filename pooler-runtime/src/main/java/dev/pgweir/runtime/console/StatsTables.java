@@ -1,6 +1,5 @@
 package dev.pgweir.runtime.console;
 
-import dev.pgweir.runtime.console.Column.Type;
 import dev.pgweir.runtime.metrics.Stat;
 import dev.pgweir.runtime.metrics.Statistics;
 import dev.pgweir.runtime.metrics.Statistics.Row;
@@ -15,17 +14,18 @@ record StatsTables(Statistics statistics) {
     Table<Row> totals = byDatabase();
     Table<Row> averages = byDatabase();
     for (Stat stat : Stat.values()) {
-      both.number("total_" + stat.label(), Type.NUMERIC, row -> row.total().applyAsLong(stat));
-      totals.number(plainName(stat), Type.NUMERIC, row -> row.total().applyAsLong(stat));
+      both.number(
+          "total_" + stat.label(), Column.Type.NUMERIC, row -> row.total().applyAsLong(stat));
+      totals.number(plainName(stat), Column.Type.NUMERIC, row -> row.total().applyAsLong(stat));
     }
     for (Stat stat : Stat.values()) {
       both.number(
           stat == Stat.RECEIVED ? "avg_recv" : "avg_" + stat.label(),
-          Type.NUMERIC,
+          Column.Type.NUMERIC,
           row -> row.average().applyAsLong(stat));
       averages.number(
           (stat.compareTo(Stat.CLIENT_PARSE_COUNT) >= 0 ? "avg_" : "") + plainName(stat),
-          Type.NUMERIC,
+          Column.Type.NUMERIC,
           row -> row.average().applyAsLong(stat));
     }
     tables.put("STATS", both.command());
@@ -35,7 +35,7 @@ record StatsTables(Statistics statistics) {
         "TOTALS",
         Table.of(this::overall)
             .text("name", Map.Entry::getKey)
-            .number("value", Type.NUMERIC, Map.Entry::getValue)
+            .number("value", Column.Type.NUMERIC, Map.Entry::getValue)
             .command());
   }
 

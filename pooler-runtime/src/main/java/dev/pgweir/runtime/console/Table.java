@@ -1,6 +1,5 @@
 package dev.pgweir.runtime.console;
 
-import dev.pgweir.runtime.console.Column.Type;
 import dev.pgweir.runtime.console.Command.Result;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -25,14 +24,14 @@ final class Table<T> {
   }
 
   Table<T> text(String name, Function<T, @Nullable String> value) {
-    return column(name, Type.TEXT, value);
+    return column(name, Column.Type.TEXT, value);
   }
 
   Table<T> integer(String name, Function<T, @Nullable Number> value) {
-    return column(name, Type.INT4, value);
+    return column(name, Column.Type.INT4, value);
   }
 
-  Table<T> number(String name, Type type, Function<T, @Nullable Number> value) {
+  Table<T> number(String name, Column.Type type, Function<T, @Nullable Number> value) {
     return column(name, type, value);
   }
 
@@ -58,7 +57,8 @@ final class Table<T> {
         () -> Result.of("SHOW").withRows(source.get().stream().map(this::row).toList()));
   }
 
-  private Table<T> column(String name, Type type, Function<T, ? extends @Nullable Object> value) {
+  private Table<T> column(
+      String name, Column.Type type, Function<T, ? extends @Nullable Object> value) {
     columns.add(new Column(name, type));
     values.add(value);
     return this;

@@ -51,6 +51,7 @@ final class HttpPort implements AutoCloseable {
 
   record Request(String method, String path, String body) {}
 
+  @SuppressWarnings("ArrayRecordComponent") // Never compared.
   record Response(int status, String contentType, byte[] body) {
     static Response text(int status, String text) {
       return new Response(status, "text/plain; charset=utf-8", (text + "\n").getBytes(UTF_8));

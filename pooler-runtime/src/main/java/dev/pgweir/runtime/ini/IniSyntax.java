@@ -55,7 +55,7 @@ final class IniSyntax {
         if (!SECTIONS.contains(name)) {
           throw line.error(Spelling.unknown("section", name, SECTIONS));
         }
-        section = Section.values()[SECTIONS.indexOf(name)];
+        section = Section.valueOf(name.toUpperCase(Locale.ROOT));
       } else if (!assignment.matches()) {
         throw line.error(
             "expected name = value, [section] or %include; a value cannot span lines, and a name with spaces needs quotes");

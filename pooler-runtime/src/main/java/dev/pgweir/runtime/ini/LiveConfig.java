@@ -134,7 +134,8 @@ public final class LiveConfig {
   public synchronized List<String> set(String name, String value) {
     IniConfig current = requireIni();
     String lowerCase = name.toLowerCase(Locale.ROOT);
-    if (IniKey.GLOBAL.get(lowerCase) instanceof IniKey key && key.setting().needsRestart()) {
+    IniKey key = IniKey.GLOBAL.get(lowerCase);
+    if (key != null && key.setting().needsRestart()) {
       throw new ConfigException(lowerCase + " cannot be changed without a restart");
     }
     if (lowerCase.matches("(client|server)_tls_(\\w+_file|sslmode)")) {

@@ -110,7 +110,8 @@ public final class Metrics {
       List<HostView> hosts, Function<HostView, @Nullable Number> value) {
     var values = new HashMap<Labels, Number>();
     for (HostView host : hosts) {
-      if (value.apply(host) instanceof Number known) {
+      Number known = value.apply(host);
+      if (known != null) {
         values.put(
             Labels.of(
                 "host",

@@ -116,15 +116,19 @@ public final class Transport implements AutoCloseable {
             .handler(handler);
     if (address instanceof DomainSocketAddress unix) {
       ChannelFactory<Channel> channels =
-          epoll ? EpollDomainSocketChannel::new : NioDomainSocketChannel::new;
+          () -> configure(epoll ? new EpollDomainSocketChannel() : new NioDomainSocketChannel());
       return bootstrap.channelFactory(channels).connect(unixAddress(unix.path()));
     }
     ChannelFactory<Channel> channels = () -> configure(socketChannels().newChannel());
     return bootstrap.channelFactory(channels).connect(address);
   }
 
-  /** Applies the TCP options to a channel, and returns it. Netty itself sets TCP_NODELAY. */
+  /**
+   * Applies the read size and the TCP options to a channel, and returns it. Netty itself sets
+   * TCP_NODELAY.
+   */
   public Channel configure(Channel channel) {
+    channel.config().setRecvByteBufAllocator(new ReadSize());
     Network settings = network;
     if (settings == null || !(channel instanceof SocketChannel)) {
       return channel;

@@ -3,6 +3,7 @@ package dev.pgweir.runtime.pool;
 import dev.pgweir.runtime.connect.Greeting;
 import dev.pgweir.runtime.hosts.Endpoint;
 import dev.pgweir.runtime.net.Peer;
+import dev.pgweir.runtime.net.ReadSize;
 import dev.pgweir.runtime.server.Rows;
 import dev.pgweir.runtime.server.ServerConnection;
 import dev.pgweir.runtime.server.Tenant;
@@ -100,6 +101,7 @@ public final class PooledServer extends ServerConnection {
     this.greeting = greeting;
     onStandby = "on".equals(reported().get("in_hot_standby"));
     id = pool.pools.nextId();
+    ReadSize.allowBulk(channel(), true);
   }
 
   public Pool pool() {

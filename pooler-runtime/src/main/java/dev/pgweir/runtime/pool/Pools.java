@@ -157,7 +157,7 @@ public final class Pools {
     return this.<List<List<@Nullable String>>>errand(
         database,
         user,
-        (pool, result) -> {
+        (Pool pool, CompletableFuture<List<List<@Nullable String>>> result) -> {
           pool.opener.offer(credential);
           Consumer<PooledServer> job =
               server -> {

@@ -2,6 +2,7 @@ package dev.pgweir.runtime.session;
 
 import dev.pgweir.api.settings.PoolMode;
 import dev.pgweir.runtime.net.Peer;
+import dev.pgweir.runtime.net.ReadSize;
 import dev.pgweir.runtime.pool.Claim;
 import dev.pgweir.runtime.pool.CloseCause;
 import dev.pgweir.runtime.pool.Member;
@@ -42,7 +43,7 @@ import org.slf4j.LoggerFactory;
  * it has sent much that cannot yet be passed on.
  */
 final class ClientSession extends Claim implements Member, Tenant {
-  private static final int MAX_UNREAD = 64 * 1024;
+  private static final int MAX_UNREAD = 8 * 1024;
   private static final int CLOSE_SECONDS = 5;
   private static final Logger LOG = LoggerFactory.getLogger(ClientSession.class);
 
@@ -68,6 +69,7 @@ final class ClientSession extends Claim implements Member, Tenant {
   private boolean pumping;
   private boolean pumpAgain;
   private boolean throttled;
+  private boolean bulk;
 
   /** The batch that holds its request, if one does. */
   @Nullable Batch batch;
@@ -199,6 +201,10 @@ final class ClientSession extends Claim implements Member, Tenant {
       inlet.trim();
     }
     boolean full = inlet.bytes().readableBytes() >= Math.max(MAX_UNREAD, requests.bytesWanted());
+    if (bulk != (server != null)) {
+      bulk = !bulk;
+      ReadSize.allowBulk(channel, bulk);
+    }
     if (full != throttled) {
       throttled = full;
       channel.config().setAutoRead(!full);
@@ -346,6 +352,7 @@ final class ClientSession extends Claim implements Member, Tenant {
       leaveQueue();
       sessions.keys().revoke(key());
       named.close();
+      requests.room.release();
       if (error != null && !lease.midFrame() && !(replicates() && greeter == null)) {
         Backend.error(out.buffer(), error);
       }

@@ -127,7 +127,8 @@ final class Forwarder {
     // A change of encoding or of string syntax is only reported at the next ReadyForQuery.
     boolean unreported = changedLexing && (!server.answered() || server.ledger().open());
     boolean readable =
-        message.size <= Texts.MAX_BYTES
+        message.complete()
+            && message.size <= Texts.MAX_BYTES
             && (unreported
                 ? isAll(message, WHILE_UNAMBIGUOUS)
                 : session.state.reported.lexable() || isAll(message, WHILE_ASCII));

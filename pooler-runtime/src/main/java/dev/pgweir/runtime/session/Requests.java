@@ -4,7 +4,6 @@ import dev.pgweir.api.settings.PoolMode;
 import dev.pgweir.runtime.pool.PooledServer;
 import dev.pgweir.runtime.server.Reply;
 import dev.pgweir.runtime.server.Request;
-import dev.pgweir.runtime.state.Texts;
 import dev.pgweir.runtime.wire.Backend;
 import dev.pgweir.runtime.wire.Frames;
 import dev.pgweir.runtime.wire.Frontend;
@@ -26,7 +25,7 @@ final class Requests {
   private static final int MAX_LARGE = (1 << 30) - 2;
 
   /** A message up to this size is complete before it takes a server. */
-  private static final int HEAD_BYTES = 32 * 1024;
+  private static final int HEAD_BYTES = 10 * 1024;
 
   /** Further requests wait until these have been answered. */
   private static final int MAX_PIPELINE = 8192;
@@ -34,6 +33,7 @@ final class Requests {
   final CopyIn copy;
   final Forwarder forwarder;
   final BatchableRead batchable;
+  final TextRoom room = new TextRoom();
 
   private final ClientSession session;
   private final Message message = new Message();
@@ -43,6 +43,7 @@ final class Requests {
 
   private boolean dropping;
   private int bytesWanted;
+
   private boolean discarding;
   private boolean barrier;
   private boolean flushed;
@@ -152,7 +153,7 @@ final class Requests {
       }
       case 'd', 'c', 'f' -> drop();
       case 'S' -> sync(server);
-      case 'H' -> server == null || skipping ? drop() : forward();
+      case 'H' -> (server == null || skipping) ? drop() : forward();
       default -> skipping ? drop() : request(server);
     };
   }
@@ -243,10 +244,9 @@ final class Requests {
 
   private boolean request(@Nullable PooledServer server) {
     boolean text = message.type == 'Q' || message.type == 'P';
-    long needed =
-        text && server != null && message.size <= Texts.MAX_BYTES
-            ? message.size
-            : Math.min(message.size, HEAD_BYTES);
+    boolean whole =
+        message.size <= HEAD_BYTES || (text && server != null && room.reserve(message.size));
+    long needed = whole ? message.size : HEAD_BYTES;
     if (message.end() - message.start < needed) {
       bytesWanted = (int) needed;
       return false;
@@ -341,6 +341,7 @@ final class Requests {
     remaining = message.size;
     dropping = drop;
     batchable.forget();
+    room.release();
     return true;
   }
 

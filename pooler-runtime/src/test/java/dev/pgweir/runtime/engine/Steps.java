@@ -197,7 +197,7 @@ final class Steps {
   }
 
   private Step step() {
-    int client = Math.min(random.nextInt(CLIENTS), random.nextInt(CLIENTS));
+    int client = random.ints(2, 0, CLIENTS).min().orElseThrow();
     int kind = random.nextInt(100);
     if (kind < 6) {
       Map<String, String> startup = STARTUPS.get(random.nextInt(STARTUPS.size()));
