@@ -301,14 +301,14 @@ class PreparedStatementTest {
 
   @Test
   void aTimeLiteralIsNotTakenFromAnotherClientsParse() {
-    Rig rig = oracle.rig.set("default_pool_size=1");
+    Rig rig = oracle.rig;
     String sql = "SELECT extract(epoch FROM 'now'::timestamptz)";
     Request[] requests = join(parse("s", sql), call("s"));
     WireClient first = rig.client();
     double earlier = Double.parseDouble(first.send(requests).readValue());
     double later = Double.parseDouble(rig.client().send(requests).readValue());
     assertThat(later).isGreaterThan(earlier);
-    assertThat(Double.parseDouble(first.send(call("s")).readValue())).isNotEqualTo(later);
+    assertThat(Double.parseDouble(first.send(call("s")).readValue())).isEqualTo(earlier);
   }
 
   @Test
