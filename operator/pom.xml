@@ -136,6 +136,8 @@
             <artifactId>maven-failsafe-plugin</artifactId>
             <configuration>
               <argLine>${test.jvm} -Dslf4j.provider=org.slf4j.simple.SimpleServiceProvider</argLine>
+              <!-- Deleting two hundred resources keeps the cluster busy, so that test comes last. -->
+              <runOrder>alphabetical</runOrder>
             </configuration>
             <executions>
               <execution>

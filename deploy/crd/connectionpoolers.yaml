@@ -10,25 +10,22 @@ spec:
     plural: "connectionpoolers"
     shortNames:
     - "pooler"
+    - "poolers"
     singular: "connectionpooler"
   scope: "Namespaced"
   versions:
   - additionalPrinterColumns:
     - jsonPath: ".spec.poolMode"
       name: "Mode"
-      priority: 0
       type: "string"
     - jsonPath: ".status.ready"
       name: "Ready"
-      priority: 0
       type: "string"
     - jsonPath: ".status.conditions[?(@.type==\"ConfigApplied\")].status"
       name: "Applied"
-      priority: 0
       type: "string"
     - jsonPath: ".status.conditions[?(@.type==\"PostgresReachable\")].status"
       name: "Postgres"
-      priority: 0
       type: "string"
     - jsonPath: ".status.clients"
       name: "Clients"
@@ -40,7 +37,6 @@ spec:
       type: "integer"
     - jsonPath: ".metadata.creationTimestamp"
       name: "Age"
-      priority: 0
       type: "date"
     name: "v1alpha1"
     schema:

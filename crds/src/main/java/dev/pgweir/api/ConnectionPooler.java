@@ -19,7 +19,7 @@ import io.fabric8.kubernetes.model.annotation.Version;
  */
 @Group("pgweir.dev")
 @Version("v1alpha1")
-@ShortNames("pooler")
+@ShortNames({"pooler", "poolers"})
 @JsonClassDescription(
     "A set of PostgreSQL connection pooler pods that act as one, behind a Service.")
 @SchemaSwap(

@@ -56,6 +56,8 @@ class CrdTest {
   private static void finish(CustomResourceDefinitionVersion version) {
     var columns = new ArrayList<>(version.getAdditionalPrinterColumns());
     columns.sort(Comparator.comparingInt(column -> COLUMNS.indexOf(column.getName())));
+    // The API server drops a zero, and Helm and kubectl would then conflict over the same file.
+    columns.stream().filter(column -> column.getPriority() == 0).forEach(c -> c.setPriority(null));
     version.setAdditionalPrinterColumns(columns);
     collect("spec", version.getSchema().getOpenAPIV3Schema().getProperties().get("spec"));
   }

@@ -144,6 +144,7 @@ class ResourceIT extends ClusterTestBase {
     start("replicas: 1");
     List<String> before = processes();
 
+    kubectl("apply", "--server-side", "--force-conflicts", "-k", "../deploy/crd");
     tool(
         "helm",
         "upgrade",

@@ -16,7 +16,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** One small node cannot run 200 poolers, so their pods exist but are never scheduled. */
-class ManyResourcesIT extends ClusterTestBase {
+class TwoHundredResourcesIT extends ClusterTestBase {
   private static final int RESOURCES = 200;
 
   @Test
