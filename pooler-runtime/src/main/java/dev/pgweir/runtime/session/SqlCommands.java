@@ -1,5 +1,9 @@
 package dev.pgweir.runtime.session;
 
+import dev.pgweir.runtime.state.PinReason;
+import dev.pgweir.runtime.state.Inspection;
+import java.util.function.Predicate;
+import java.util.Set;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.pgweir.runtime.catalog.Catalog;
@@ -51,7 +55,7 @@ final class SqlCommands {
       return false;
     }
     Script script = analysis.script();
-    boolean ready = !toRun || !script.effects().has(Effect.LISTS_PREPARED) || named.showOnlyOwn();
+    boolean ready = !toRun || !listsPrepared(script) || named.showOnlyOwn();
     for (Command command : script.commands()) {
       switch (command) {
         case Command.Execute execute -> {
@@ -75,6 +79,20 @@ final class SqlCommands {
       }
     }
     return ready || session.requests.awaitInjected();
+  }
+
+  private boolean listsPrepared(Script script) {
+    boolean lists = script.effects().has(Effect.LISTS_PREPARED);
+    for (Command command : script.commands()) {
+      Prepared executed =
+          command instanceof Command.Execute execute
+              ? session.named.statements().get(SqlText.bytesOf(execute.name()))
+              : null;
+      lists |=
+          executed != null
+              && executed.statement().analysis().script().effects().has(Effect.LISTS_PREPARED);
+    }
+    return lists;
   }
 
   /** Sends a simple Query. */
@@ -222,6 +240,35 @@ final class SqlCommands {
     }
   }
 
+  /**
+   * Asks the server whether the last command of a failed Query has run. Its CommandComplete follows
+   * the commit, and a failed commit does not undo what it did to prepared statements.
+   */
+  private void applyIfItRan(Command command, PooledServer server) {
+    Predicate<Set<String>> ran =
+        switch (command) {
+          case Command.Prepare prepare ->
+              names ->
+                  server.statements().unknownAmong(names).contains(SqlText.bytesOf(prepare.name()));
+          case Command.Deallocate deallocate ->
+              names -> !names.contains(SqlText.bytesOf(deallocate.name()));
+          case Command.DeallocateAll _ -> Set::isEmpty;
+          default -> null;
+        };
+    if (ran == null) {
+      return;
+    }
+    server.query(
+        Inspection.SQL,
+        rows -> {
+          if (rows.error() != null || session.lease.server() != server) {
+            server.residue().pin(PinReason.UNREADABLE_STATEMENT, true);
+          } else if (ran.test(Inspection.read(rows.all()).prepared())) {
+            apply(command);
+          }
+        });
+  }
+
   /** Statements that the pooler put into a Query, at {@code offset} of the client's text. */
   private record Insertion(int statements, int offset, int length) {}
 
@@ -290,8 +337,16 @@ final class SqlCommands {
 
     @Override
     public void completed(Request request) {
-      if (last) {
-        super.completed(request);
+      if (!last) {
+        return;
+      }
+      super.completed(request);
+      PooledServer server = session.lease.server();
+      if (request == Request.QUERY
+          && server != null
+          && server.status() == 'I'
+          && statement == script.statementCount() - 1) {
+        script.commands().stream().skip(nextCommand).forEach(left -> applyIfItRan(left, server));
       }
     }
   }

@@ -1,5 +1,6 @@
 package dev.pgweir.runtime.engine;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static dev.pgweir.testkit.Request.closeStatement;
 import static dev.pgweir.testkit.Request.parse;
 import static dev.pgweir.testkit.Request.query;
@@ -122,7 +123,7 @@ final class Player implements AutoCloseable {
     }
     seat = seat(send.client());
     Request[] requests = seat.avoidPostgresFault(send.requests());
-    seat.mayBePinned |= Steps.MAY_PIN.matcher(Arrays.toString(requests)).find();
+    seat.mayBePinned |= Steps.MAY_PIN.matcher(new String(Request.encode(requests), UTF_8)).find();
     seat.twin.pooled.client().splitInto(send.packetSize());
     seat.twin.exchange(requests);
     seat.twin.pooled.client().splitInto(Send.WHOLE);

@@ -228,6 +228,35 @@ class PreparedStatementTest {
   }
 
   @Test
+  void aCommitThatFailsDoesNotUndoTheCommandBeforeIt() {
+    oracle.given("CREATE TABLE once (n int UNIQUE INITIALLY DEFERRED)");
+    String doomed = "INSERT INTO once VALUES (1), (1); ";
+    Twin client = oracle.client();
+    Twin other = oracle.client();
+    client.fails("23505", doomed + "PREPARE s AS SELECT 1");
+    other.fails("26000", call("s"));
+    client.sees("1", "EXECUTE s");
+    client.fails("42P05", doomed + "PREPARE s AS SELECT 2");
+    client.fails("42703", doomed + "PREPARE t AS SELECT nonsense");
+    client.fails("26000", "EXECUTE t");
+    client.sees("1", "EXECUTE s");
+    client.fails("23505", doomed + "DEALLOCATE s");
+    client.fails("26000", "EXECUTE s");
+    client.succeeds(prepare("u", "SELECT 3"));
+    client.fails("23505", doomed + "DEALLOCATE ALL");
+    client.fails("26000", call("u"));
+    oracle.assertNoPins();
+  }
+
+  @Test
+  void anExecutedListOfStatementsShowsOnlyTheClientsOwn() {
+    oracle.client().succeeds(prepare("others", "SELECT 1"));
+    Twin client = oracle.client();
+    client.succeeds(prepare("list", "SELECT array_agg(name) FROM pg_prepared_statements"));
+    client.sees("{list}", "EXECUTE list");
+  }
+
+  @Test
   void sqlAndTheProtocolShareOneNamespace() {
     Twin client = oracle.client();
     client.succeeds(prepare("wire", "SELECT $1 + 1", 23));

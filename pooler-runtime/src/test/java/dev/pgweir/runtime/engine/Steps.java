@@ -140,7 +140,8 @@ final class Steps {
     "DEALLOCATE a",
     "DEALLOCATE b",
     "DEALLOCATE ALL",
-    "SELECT name, statement, from_sql FROM pg_prepared_statements ORDER BY 1",
+    // PostgreSQL shows the whole Query that a PREPARE came in, and the pooler the PREPARE alone.
+    "SELECT name, from_sql OR statement LIKE '%item%' FROM pg_prepared_statements ORDER BY 1",
   };
 
   private static final String[] OTHERS = {

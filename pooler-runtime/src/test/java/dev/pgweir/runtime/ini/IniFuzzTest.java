@@ -30,7 +30,7 @@ class IniFuzzTest {
   }
 
   @MethodSource("seeds")
-  @FuzzTest(maxDuration = "30s")
+  @FuzzTest(maxDuration = "10m")
   void anyTextGivesAValidConfigurationOrNamesTheFile(byte[] bytes) {
     // Without these words, no input can make the reader open a file.
     String text =
