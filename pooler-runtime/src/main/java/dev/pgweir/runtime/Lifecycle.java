@@ -52,7 +52,7 @@ record Lifecycle(
       }
       case WAIT_FOR_SERVERS -> {
         LOG.info("shutting down once all servers have been released");
-        waitUntil(pools.pause(null)::isDone, FOREVER);
+        waitUntil(pools.stop()::isDone, FOREVER);
       }
       case DRAIN -> {
         Timeouts timeouts = pools.config().timeouts();

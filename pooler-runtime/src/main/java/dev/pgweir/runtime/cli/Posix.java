@@ -35,11 +35,14 @@ final class Posix {
     try {
       Class<?> signal = Class.forName("sun.misc.Signal");
       Class<?> handler = Class.forName("sun.misc.SignalHandler");
+      Object which = signal.getConstructor(String.class).newInstance(name);
+      // The JVM would leave a signal ignored, as nohup makes HUP and a script's & makes INT.
+      call(ADDRESS, "signal", signal.getMethod("getNumber").invoke(which), MemorySegment.NULL);
       signal
           .getMethod("handle", signal, handler)
           .invoke(
               null,
-              signal.getConstructor(String.class).newInstance(name),
+              which,
               Proxy.newProxyInstance(Posix.class.getClassLoader(), new Class<?>[] {handler}, run));
     } catch (ReflectiveOperationException e) {
       throw new IllegalStateException("this JVM cannot handle SIG" + name, e);

@@ -1,6 +1,5 @@
 package dev.pgweir.runtime.hosts;
 
-import dev.pgweir.api.settings.Target;
 
 /**
  * What the entries that list a host need from its checks.
@@ -14,7 +13,7 @@ import dev.pgweir.api.settings.Target;
 record Needs(boolean role, boolean several, boolean urgent, double interval, int hosts) {
   static Needs of(Route route, double now) {
     return new Needs(
-        route.hasSeveral() || route.target() == Target.PRIMARY || route.target() == Target.STANDBY,
+        route.needsRoles(),
         route.hasSeveral(),
         route.endpoints().isEmpty() && route.clientsWait(now),
         route.routing().healthCheckInterval(),

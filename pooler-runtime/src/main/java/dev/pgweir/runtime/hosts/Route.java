@@ -42,6 +42,7 @@ public final class Route {
   private double surveyEnds = Double.POSITIVE_INFINITY;
   private double refusedAt = Node.NEVER;
   private double remindedAt = Node.NEVER;
+  private boolean used;
   private boolean changed;
   private int turn;
 
@@ -59,6 +60,7 @@ public final class Route {
    */
   public @Nullable Endpoint pick(ToIntFunction<Endpoint> own) {
     synchronized (topology) {
+      used = true;
       double now = Topology.now();
       Node node = choose(own, now);
       if (node == null) {
@@ -287,6 +289,12 @@ public final class Route {
     changed = false;
     remindedAt = now;
     return watchers;
+  }
+
+  /** Whether a choice depends on the hosts' roles. One that no client has asked for does not. */
+  boolean needsRoles() {
+    return (used || !watchers.isEmpty())
+        && (hasSeveral() || target() == Target.PRIMARY || target() == Target.STANDBY);
   }
 
   boolean clientsWait(double now) {

@@ -269,6 +269,9 @@ public final class Pool {
     } finally {
       dispatching = false;
     }
+    if (paused && pools.stopping()) {
+      refuseWaiting(CloseCause.SHUTDOWN, Pools.SHUTTING_DOWN);
+    }
     opener.account.setIdle(idle.size());
     opener.adjust(now);
   }

@@ -36,6 +36,9 @@ import org.slf4j.LoggerFactory;
  * is sent to that pool's loop. A null database means all of them.
  */
 public final class Pools {
+  public static final PgError SHUTTING_DOWN =
+      PgError.fatal("57P01", "terminating connection due to administrator command");
+
   record Key(String database, String user) {}
 
   private static final long TICK_MILLIS = 100;
@@ -61,6 +64,7 @@ public final class Pools {
   private final Closes serverCloses = new Closes();
   private volatile PoolerConfig config;
   private volatile boolean allPaused;
+  private volatile boolean stopping;
   private volatile boolean draining;
   private volatile boolean drainingSessions;
 
@@ -231,6 +235,16 @@ public final class Pools {
           return pool.upkeep.when(
               () -> !pool.paused() || pool.servers.size() + pool.opener.opening() == 0);
         });
+  }
+
+  /** Pauses for good, so that a client which needs a server is ended instead of queued. */
+  public CompletableFuture<Void> stop() {
+    stopping = true;
+    return pause(null);
+  }
+
+  boolean stopping() {
+    return stopping;
   }
 
   public CompletableFuture<Void> resume(@Nullable String database) {

@@ -180,7 +180,7 @@ final class ClientSession extends Claim implements Member, Tenant {
     if (free && pool.removed()) {
       end(CloseCause.DATABASE_REMOVED, Pools.noSuchDatabase(pool.database()));
     } else if (free && sessions.pools().draining() && (released || !inlet.bytes().isReadable())) {
-      end(CloseCause.SHUTDOWN, Sessions.SHUTTING_DOWN);
+      end(CloseCause.SHUTDOWN, Pools.SHUTTING_DOWN);
     } else if (requests.read() && lease.server() != null && lease.server().atRest()) {
       pumpAgain = true;
     }

@@ -1,5 +1,6 @@
 package dev.pgweir.runtime.session;
 
+import dev.pgweir.runtime.pool.Pools;
 import dev.pgweir.api.settings.PoolMode;
 import dev.pgweir.runtime.pool.CloseCause;
 import dev.pgweir.runtime.pool.Handover;
@@ -149,7 +150,7 @@ final class Lease {
       pool.catalog().invalidate();
     }
     if (pool.endsSessions()) {
-      session.end(CloseCause.SHUTDOWN, Sessions.SHUTTING_DOWN);
+      session.end(CloseCause.SHUTDOWN, Pools.SHUTTING_DOWN);
       return false;
     }
     session.requests.forwarder.transactionEnded();

@@ -31,8 +31,6 @@ import org.slf4j.LoggerFactory;
 
 /** Takes clients over from the login, within the limits on their number. It is thread-safe. */
 public final class Sessions {
-  static final PgError SHUTTING_DOWN =
-      PgError.fatal("57P01", "terminating connection due to administrator command");
 
   private static final Logger LOG = LoggerFactory.getLogger(Sessions.class);
 
@@ -215,7 +213,7 @@ public final class Sessions {
 
   /** Ends all clients and servers of a database, or of all if it is null, at once. */
   public CompletableFuture<Void> kill(@Nullable String database) {
-    return pools.kill(database, CloseCause.KILLED, SHUTTING_DOWN);
+    return pools.kill(database, CloseCause.KILLED, Pools.SHUTTING_DOWN);
   }
 
   /** Ends one client. The future says whether there was one with that id. */
@@ -226,7 +224,7 @@ public final class Sessions {
     }
     return CompletableFuture.supplyAsync(
         () -> {
-          session.end(CloseCause.KILLED, SHUTTING_DOWN);
+          session.end(CloseCause.KILLED, Pools.SHUTTING_DOWN);
           return true;
         },
         session.pool().loop());

@@ -1,5 +1,6 @@
 package dev.pgweir.runtime.cli;
 
+import dev.pgweir.testkit.Request;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -85,9 +86,9 @@ class LauncherTest {
   }
 
   private Process launch(String... arguments) throws IOException {
-    var builder =
-        new ProcessBuilder(
-            Stream.concat(Stream.of(folder + "/pgweir"), Stream.of(arguments)).toList());
+    // As `nohup pgweir &` starts it.
+    var shell = Stream.of("sh", "-c", "trap '' HUP INT; exec \"$0\" \"$@\"", folder + "/pgweir");
+    var builder = new ProcessBuilder(Stream.concat(shell, Stream.of(arguments)).toList());
     builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
     builder.environment().put("PGWEIR_JAVA_OPTS", "-XX:TieredStopAtLevel=1");
     builder.environment().remove("JAVA_TOOL_OPTIONS");
@@ -166,9 +167,13 @@ class LauncherTest {
     assertThat(exitOf(launch("-d", "pgbouncer.ini"))).isZero();
     started.add(ProcessHandle.of(pid()).orElseThrow());
     try (WireClient client = login("postgres").connect();
+        WireClient late = login("postgres").connect();
         WireClient console = login("pgbouncer").connect()) {
       client.run("BEGIN; SELECT 1");
-      console.run("SHUTDOWN WAIT_FOR_SERVERS");
+      signal("INT", pid());
+      until(() -> console.rows("SHOW STATE").contains("paused|yes"));
+      late.send(Request.query("SELECT 1"));
+      assertThat(late.readUntilClosed().getLast().sqlState()).isEqualTo("57P01");
       assertThat(client.isSilentFor(Duration.ofMillis(300))).isTrue();
       client.run("COMMIT");
       assertThat(client.readUntilClosed().getLast().sqlState()).isEqualTo("57P01");

@@ -41,6 +41,9 @@ class DifferentialTest {
       try (Player player = new Player(PATIENCE, settings)) {
         for (; seed < SEED + SEQUENCES && failure.isEmpty(); seed += 2) {
           failure = play(player, Steps.of(seed));
+          if (failure.isPresent()) {
+            System.out.printf("shrinking seed %d: %s%n", seed, failure.get());
+          }
           if (failure.isPresent() && seed > SEED + 1) {
             // A server may have been spoilt by the sequence before.
             culprits.addAll(Steps.of(seed - 2));

@@ -34,7 +34,7 @@ final class Steps {
 
   /** Finds the requests that are allowed to pin a server. */
   static final Pattern MAY_PIN =
-      Pattern.compile("TEMP TABLE scratch|WITH HOLD|\\bLISTEN|advisory_lock|hidden_|pg_settings");
+      Pattern.compile("TEMP TABLE scratch|WITH HOLD|(?<!UN)LISTEN|advisory_lock|hidden_|pg_settings");
 
   static final String SCHEMA =
       """
@@ -251,7 +251,11 @@ final class Steps {
       case 12, 13, 14 -> List.of(bind(portal, name), describePortal(portal), execute(portal));
       case 15 -> List.of(bind(portal, name, pick("4", "0")), execute(portal));
       case 16 -> List.of(bind(portal, name), execute(portal, 2));
-      case 17 -> List.of(execute(portal, 2));
+      // PostgreSQL 18 can crash on an Execute of the unnamed portal that a failed Query has left.
+      case 17 ->
+          portal.isEmpty()
+              ? List.of(bind("", name), execute("", 2), execute("", 2))
+              : List.of(execute(portal, 2));
       case 18 -> List.of(describeStatement(name));
       case 19 -> List.of(closeStatement(name));
       case 20 -> List.of(pick(closePortal(portal), flush(), copyDone()));
