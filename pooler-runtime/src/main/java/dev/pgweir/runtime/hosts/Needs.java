@@ -1,6 +1,5 @@
 package dev.pgweir.runtime.hosts;
 
-
 /**
  * What the entries that list a host need from its checks.
  *

@@ -1,11 +1,11 @@
 package dev.pgweir.runtime.session;
 
-import dev.pgweir.runtime.pool.Pools;
 import dev.pgweir.api.settings.PoolMode;
 import dev.pgweir.runtime.pool.CloseCause;
 import dev.pgweir.runtime.pool.Handover;
 import dev.pgweir.runtime.pool.Pool;
 import dev.pgweir.runtime.pool.PooledServer;
+import dev.pgweir.runtime.pool.Pools;
 import dev.pgweir.runtime.pool.Replay;
 import dev.pgweir.runtime.state.PinReason;
 import dev.pgweir.runtime.wire.PgError;

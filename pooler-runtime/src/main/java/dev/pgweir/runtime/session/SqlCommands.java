@@ -1,9 +1,5 @@
 package dev.pgweir.runtime.session;
 
-import dev.pgweir.runtime.state.PinReason;
-import dev.pgweir.runtime.state.Inspection;
-import java.util.function.Predicate;
-import java.util.Set;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.pgweir.runtime.catalog.Catalog;
@@ -13,7 +9,9 @@ import dev.pgweir.runtime.sql.Command;
 import dev.pgweir.runtime.sql.Effect;
 import dev.pgweir.runtime.sql.Script;
 import dev.pgweir.runtime.state.Analysis;
+import dev.pgweir.runtime.state.Inspection;
 import dev.pgweir.runtime.state.Parameters;
+import dev.pgweir.runtime.state.PinReason;
 import dev.pgweir.runtime.state.Prepared;
 import dev.pgweir.runtime.state.Residue;
 import dev.pgweir.runtime.state.ServerStatements.Held;
@@ -29,6 +27,8 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
 
 /**
  * Follows the SQL commands that act on what the pooler keeps for a client: PREPARE, EXECUTE,

@@ -1,6 +1,5 @@
 package dev.pgweir.runtime.cli;
 
-import dev.pgweir.testkit.Request;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -8,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.pgweir.testkit.Login;
 import dev.pgweir.testkit.Ports;
+import dev.pgweir.testkit.Request;
 import dev.pgweir.testkit.TestPostgres;
 import dev.pgweir.testkit.WireClient;
 import java.io.File;

@@ -1,9 +1,9 @@
 package dev.pgweir.runtime.engine;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static dev.pgweir.testkit.Request.closeStatement;
 import static dev.pgweir.testkit.Request.parse;
 import static dev.pgweir.testkit.Request.query;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.pgweir.runtime.engine.Step.Exit;
 import dev.pgweir.runtime.engine.Step.Send;

@@ -34,7 +34,8 @@ final class Steps {
 
   /** Finds the requests that are allowed to pin a server. */
   static final Pattern MAY_PIN =
-      Pattern.compile("TEMP TABLE scratch|WITH HOLD|(?<!UN)LISTEN|advisory_lock|hidden_|pg_settings");
+      Pattern.compile(
+          "TEMP TABLE scratch|WITH HOLD|(?<!UN)LISTEN|advisory_lock|hidden_|pg_settings");
 
   static final String SCHEMA =
       """
