@@ -10,7 +10,8 @@ from targets import Pooler, pool_name
 from wire import Connection, WireError
 
 QUERIES = 10_000
-REST_SECONDS = 1
+REST_SECONDS = 10
+"""Memory is read at rest. A JVM hands back its compiler's scratch memory some seconds after use."""
 LONGEST_SECONDS = 120
 
 
