@@ -10,8 +10,6 @@ from targets import Pooler, pool_name
 from wire import Connection, WireError
 
 QUERIES = 10_000
-REST_SECONDS = 10
-"""Memory is read at rest. A JVM hands back its compiler's scratch memory some seconds after use."""
 LONGEST_SECONDS = 120
 
 
@@ -36,7 +34,7 @@ def measure(pooler: Pooler, crowd: Crowd) -> Figures:
     try:
         with ExitStack() as clients, pooler.running(crowd.clients if crowd.has_a_pool_each else 0):
             figures = {"start_ms": round(pooler.start_seconds * 1e3)} | serve(pooler, crowd, clients)
-            time.sleep(REST_SECONDS)
+            time.sleep(pooler.rest_seconds)
             return figures | {"resident_mb": pooler.resident_mb()}
     except OSError as error:
         raise BenchError(str(error)) from error

@@ -75,6 +75,8 @@ class Pooler(Target):
     refuses_root = False
     merges_pools = False
     """Whether names for one database share their servers, which rules out the rows with many pools."""
+    rest_seconds = 1
+    """How long it rests before its memory is read."""
 
     def __init__(self, rig: Rig, program: Path) -> None:
         super().__init__(rig)
@@ -159,6 +161,7 @@ class Pgweir(PgBouncer):
 
     name = "pgweir"
     refuses_root = False
+    rest_seconds = 10  # A JVM hands back its compiler's scratch memory some seconds after use.
 
     def __init__(self, rig: Rig, program: Path, settings: list[str]) -> None:
         super().__init__(rig, program)
