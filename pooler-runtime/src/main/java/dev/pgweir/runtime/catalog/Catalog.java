@@ -28,6 +28,9 @@ public final class Catalog {
   private static final Effects OF_UNKNOWN_ROUTINE =
       Builtins.DYNAMIC_SQL.plus(Effects.of(Effect.UNKNOWN_ROUTINE));
 
+  /** It may keep anything in the backend's memory, where no query can see or clear it. */
+  private static final Effects OF_PRIVATE_C_CODE = Effects.of(Effect.PERMANENT);
+
   private final Map<Use, Map<String, Effects>> effects;
   private final Map<Long, Effects> byOid = new HashMap<>();
 
@@ -143,8 +146,9 @@ public final class Catalog {
 
   private static void addRoutines(Graph graph, List<List<@Nullable String>> routines) {
     for (List<@Nullable String> row : routines) {
-      graph.give(
-          graph.node(Use.CALL, text(row, 1)), column(row, 2).equals("v") ? WRITES : Effects.NONE);
+      Graph.Node routine = graph.node(Use.CALL, text(row, 1));
+      graph.give(routine, column(row, 2).equals("v") ? WRITES : Effects.NONE);
+      graph.give(routine, column(row, 5).equals("t") ? OF_PRIVATE_C_CODE : Effects.NONE);
     }
     for (List<@Nullable String> row : routines) {
       if (row.get(4) != null) {

@@ -24,11 +24,17 @@ final class Queries {
             UNION SELECT word FROM @pg_get_keywords()) known(name)
       """;
 
-  /** Rows of oid, name, volatility, language and source, which is null for compiled code. */
+  /**
+   * Rows of oid, name, volatility, language, source (null for compiled code), and whether it is
+   * volatile C code that belongs to no extension and is no trigger.
+   */
   private static final String ROUTINES =
       """
       SELECT p.oid, HEX(proname), provolatile, HEX(lanname),
-             CASE WHEN p.oid >= 16384 AND (lanispl OR lanname = 'sql') THEN HEX(prosrc) END
+             CASE WHEN p.oid >= 16384 AND (lanispl OR lanname = 'sql') THEN HEX(prosrc) END,
+             p.oid >= 16384 AND lanname = 'c' AND provolatile = 'v' AND prorettype <> 2279
+               AND NOT EXISTS (SELECT FROM @pg_depend
+                               WHERE classid = 1255 AND objid = p.oid AND deptype = 'e')
       FROM @pg_proc p JOIN @pg_language l ON l.oid = prolang
       WHERE p.oid >= 16384 OR provolatile = 'v'
       """;

@@ -37,6 +37,11 @@ public abstract class Claim {
     return null;
   }
 
+  /** The token of the sequence values that it is about to read, or 0. */
+  protected long sequencesWanted() {
+    return 0;
+  }
+
   public final boolean queued() {
     return queue != null;
   }

@@ -255,7 +255,7 @@ public final class Pool {
     dispatching = true;
     try {
       for (Claim claim; (claim = waiting.first()) != null && !idle.isEmpty(); ) {
-        PooledServer server = choose(claim.settings());
+        PooledServer server = choose(claim);
         CloseCause obsolete = server.obsolete(now);
         if (obsolete != null) {
           server.close(obsolete);
@@ -284,7 +284,14 @@ public final class Pool {
     claim.granted(server, now);
   }
 
-  private PooledServer choose(@Nullable Parameters wanted) {
+  private PooledServer choose(Claim claim) {
+    long sequences = claim.sequencesWanted();
+    for (int i = idle.size() - 1; sequences != 0 && i >= 0; i--) {
+      if (idle.get(i).sequenceToken == sequences) {
+        return idle.get(i);
+      }
+    }
+    Parameters wanted = claim.settings();
     boolean balances = route.balances();
     boolean inTurn = settings.config().pooling().serverRoundRobin();
     int last = idle.size() - 1;

@@ -248,6 +248,11 @@ final class ClientSession extends Claim implements Member, Tenant {
   }
 
   @Override
+  protected long sequencesWanted() {
+    return requests.forwarder.readsSequence() ? state.sequenceToken : 0;
+  }
+
+  @Override
   protected void granted(PooledServer server, long time) {
     now = time;
     Greeter greeting = greeter;

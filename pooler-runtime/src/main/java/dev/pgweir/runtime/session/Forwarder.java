@@ -1,9 +1,11 @@
 package dev.pgweir.runtime.session;
 
+import dev.pgweir.runtime.catalog.Catalog;
 import dev.pgweir.runtime.pool.Claim;
 import dev.pgweir.runtime.pool.Pool;
 import dev.pgweir.runtime.pool.PooledServer;
 import dev.pgweir.runtime.server.Request;
+import dev.pgweir.runtime.sql.Effect;
 import dev.pgweir.runtime.state.Analysis;
 import dev.pgweir.runtime.state.ClientStatements;
 import dev.pgweir.runtime.state.Parameters;
@@ -41,6 +43,8 @@ final class Forwarder {
   /** Whether this transaction may have changed how SQL text is split into tokens. */
   private boolean changedLexing;
 
+  private boolean readsSequence;
+
   Forwarder(ClientSession session, Requests requests) {
     this.session = session;
     this.requests = requests;
@@ -53,7 +57,12 @@ final class Forwarder {
     if (message.type == 'P' && message.complete() && parseWithoutServer(message)) {
       return true;
     }
-    if (setsTempBuffers(message)) {
+    Analysis analysis = requests.batchable.first(message);
+    Catalog catalog = session.state.sequenceToken == 0 ? null : pool.catalog().latest();
+    readsSequence =
+        analysis != null && catalog != null && analysis.effects(catalog).has(Effect.READS_SEQUENCE);
+    if (analysis != null
+        && analysis.script().effects().settings().contains(Parameters.TEMP_BUFFERS)) {
       pool.requestFresh(session, new Claim.Fresh(Map.of(), null));
     } else {
       pool.request(session, session.now);
@@ -61,10 +70,9 @@ final class Forwarder {
     return false;
   }
 
-  private boolean setsTempBuffers(Message message) {
-    Analysis analysis = requests.batchable.first(message);
-    return analysis != null
-        && analysis.script().effects().settings().contains(Parameters.TEMP_BUFFERS);
+  /** Whether the request that waits for a server may call currval or lastval. */
+  boolean readsSequence() {
+    return readsSequence;
   }
 
   /**

@@ -202,7 +202,9 @@ final class Scanner {
       findings.runsUserCode = true;
       skip();
       Script script = read(body.upTo(at), Source.PREPARED);
-      follow(new Command.Prepare(index, at.consumed(), name.name(), head.upTo(at).bytes(), script));
+      // pg_prepared_statements shows the text as it was sent, with its semicolon.
+      byte[] text = head.upTo(at.is(';') ? at.next() : at).bytes();
+      follow(new Command.Prepare(index, at.consumed(), name.name(), text, script));
     }
   }
 

@@ -65,6 +65,22 @@ class CatalogTest {
   }
 
   @Test
+  void volatileCCodeOutsideAnExtensionMayKeepAnything() {
+    owner.run(
+        """
+        create extension pgcrypto;
+        create function noise(int) returns bytea language c strict as '$libdir/pgcrypto', 'pg_random_bytes';
+        create function hash(text, text) returns bytea language c strict immutable as '$libdir/pgcrypto', 'pg_digest';
+        """);
+    check(
+        """
+        select noise(1)  --> write PERMANENT
+        select hash('a', 'md5')  --> read
+        select gen_random_bytes(1)  --> write
+        """);
+  }
+
+  @Test
   void aReadThatReachesAnythingDoubtfulDoesNotQualify() {
     owner.run(
         """

@@ -258,6 +258,19 @@ class PinTest {
   }
 
   @Test
+  void currvalGoesBackToTheServerThatStillHoldsTheClientsValue() {
+    Rig rig = oracle.rig.set("default_pool_size=3", "server_round_robin=1");
+    rig.given("CREATE TABLE t (id serial); CREATE TABLE child (id int DEFAULT currval('t_id_seq'))");
+    rig.assertCanHold(3);
+    WireClient client = rig.client();
+    client.run("INSERT INTO t DEFAULT VALUES");
+    for (int i = 0; i < 3; i++) {
+      assertThat(client.value("SELECT lastval()")).isEqualTo("1");
+      assertThat(client.value("INSERT INTO child DEFAULT VALUES RETURNING id")).isEqualTo("1");
+    }
+  }
+
+  @Test
   void currvalWorksInsideATransaction() {
     oracle.given("CREATE TABLE t (id int GENERATED ALWAYS AS IDENTITY)");
     Twin client = oracle.client().run("BEGIN", "INSERT INTO t DEFAULT VALUES");

@@ -268,6 +268,7 @@ class PreparedStatementTest {
     client.succeeds(parse("outer", "EXECUTE text(5)"), describeStatement("outer"), sync());
     client.sees("7", call("outer"));
     client.run("EXPLAIN (COSTS off) EXECUTE wire(1)", "CREATE TABLE made AS EXECUTE text(1)");
+    client.run("PREPARE ended AS SELECT 1 ;");
     client.run(
         "SELECT name, statement, parameter_types, from_sql FROM pg_prepared_statements ORDER BY 1");
     client.run("DEALLOCATE wire").succeeds(closeStatement("text"), sync());

@@ -191,7 +191,7 @@ class ScriptTest {
             script("select 1; PREPARE p(int) AS select nextval('s') ; select 2").commands().get(0);
     assertThat(prepare.name()).isEqualTo("p");
     assertThat(new String(prepare.text(), UTF_8))
-        .isEqualTo("PREPARE p(int) AS select nextval('s')");
+        .isEqualTo("PREPARE p(int) AS select nextval('s') ;");
     assertThat(Described.of(prepare.body().effects())).isEqualTo("write ADVANCES_SEQUENCE");
   }
 
