@@ -37,7 +37,7 @@ public abstract class Claim {
     return null;
   }
 
-  /** The token of the sequence values that it is about to read, or 0. */
+  /** The token of the sequence values that it is about to read or add to, or 0. */
   protected long sequencesWanted() {
     return 0;
   }

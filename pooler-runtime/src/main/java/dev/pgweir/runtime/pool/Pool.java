@@ -118,7 +118,7 @@ public final class Pool {
   }
 
   /** Whether its clients have been seen to read a sequence's value after the commit. */
-  boolean lingers() {
+  public boolean lingers() {
     return lingers;
   }
 

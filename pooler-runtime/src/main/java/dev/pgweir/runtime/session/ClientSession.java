@@ -249,7 +249,7 @@ final class ClientSession extends Claim implements Member, Tenant {
 
   @Override
   protected long sequencesWanted() {
-    return requests.forwarder.readsSequence() ? state.sequenceToken : 0;
+    return requests.forwarder.needsOwnSequences() ? state.sequenceToken : 0;
   }
 
   @Override

@@ -6,6 +6,7 @@ import dev.pgweir.runtime.pool.Pool;
 import dev.pgweir.runtime.pool.PooledServer;
 import dev.pgweir.runtime.server.Request;
 import dev.pgweir.runtime.sql.Effect;
+import dev.pgweir.runtime.sql.Effects;
 import dev.pgweir.runtime.state.Analysis;
 import dev.pgweir.runtime.state.ClientStatements;
 import dev.pgweir.runtime.state.Parameters;
@@ -43,7 +44,7 @@ final class Forwarder {
   /** Whether this transaction may have changed how SQL text is split into tokens. */
   private boolean changedLexing;
 
-  private boolean readsSequence;
+  private boolean needsOwnSequences;
 
   Forwarder(ClientSession session, Requests requests) {
     this.session = session;
@@ -58,9 +59,7 @@ final class Forwarder {
       return true;
     }
     Analysis analysis = requests.batchable.first(message);
-    Catalog catalog = session.state.sequenceToken == 0 ? null : pool.catalog().latest();
-    readsSequence =
-        analysis != null && catalog != null && analysis.effects(catalog).has(Effect.READS_SEQUENCE);
+    needsOwnSequences = analysis != null && usesEarlierSequenceValues(analysis);
     if (analysis != null
         && analysis.script().effects().settings().contains(Parameters.TEMP_BUFFERS)) {
       pool.requestFresh(session, new Claim.Fresh(Map.of(), null));
@@ -70,9 +69,20 @@ final class Forwarder {
     return false;
   }
 
-  /** Whether the request that waits for a server may call currval or lastval. */
-  boolean readsSequence() {
-    return readsSequence;
+  /** Whether the waiting request had best run where the client last advanced a sequence. */
+  boolean needsOwnSequences() {
+    return needsOwnSequences;
+  }
+
+  /** Where values are read after the commit, a write elsewhere would leave the earlier ones behind. */
+  private boolean usesEarlierSequenceValues(Analysis analysis) {
+    Catalog catalog = session.pool().catalog().latest();
+    if (catalog == null || session.state.sequenceToken == 0) {
+      return false;
+    }
+    Effects effects = analysis.effects(catalog);
+    return effects.has(Effect.READS_SEQUENCE)
+        || (effects.has(Effect.ADVANCES_SEQUENCE) && session.pool().lingers());
   }
 
   /**

@@ -268,6 +268,8 @@ class PinTest {
       assertThat(client.value("SELECT lastval()")).isEqualTo("1");
       assertThat(client.value("INSERT INTO child DEFAULT VALUES RETURNING id")).isEqualTo("1");
     }
+    client.run("SELECT setval('t_id_seq', 9)");
+    assertThat(client.value("SELECT lastval()")).isEqualTo("9");
   }
 
   @Test
