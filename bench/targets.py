@@ -110,9 +110,9 @@ class Pooler(Target):
         """User and system time of all threads. This is the clock id that clock_getcpuclockid gives."""
         return time.clock_gettime((~self.pid << 3) | 2)
 
-    def resident_mb(self) -> float:
+    def resident_mb(self, field: str = "VmRSS") -> float:
         status = Path(f"/proc/{self.pid}/status").read_text(encoding="utf-8")
-        resident = re.search(r"VmRSS:\s+(\d+)", status)
+        resident = re.search(field + r":\s+(\d+)", status)
         if resident is None:
             raise ProcessLookupError(f"{self.name} has ended")
         return round(int(resident.group(1)) / 1024, 1)

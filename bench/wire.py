@@ -16,6 +16,10 @@ def message(kind: bytes, body: bytes) -> bytes:
     return kind + struct.pack("!I", len(body) + 4) + body
 
 
+def startup_message(user: str, database: str) -> bytes:
+    return message(b"", f"\0\3\0\0user\0{user}\0database\0{database}\0\0".encode())
+
+
 def query_message(sql: str) -> bytes:
     return message(b"Q", sql.encode() + b"\0")
 
@@ -24,7 +28,7 @@ class Connection:
     def __init__(self, port: int, user: str, database: str) -> None:
         self.socket = socket.create_connection((HOST, port), TIMEOUT_SECONDS)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self.socket.sendall(message(b"", f"\0\3\0\0user\0{user}\0database\0{database}\0\0".encode()))
+        self.socket.sendall(startup_message(user, database))
         self.read_until(b"Z")
 
     def close(self) -> None:
