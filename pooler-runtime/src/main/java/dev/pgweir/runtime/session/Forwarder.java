@@ -74,7 +74,9 @@ final class Forwarder {
     return needsOwnSequences;
   }
 
-  /** Where values are read after the commit, a write elsewhere would leave the earlier ones behind. */
+  /**
+   * Where values are read after the commit, a write elsewhere would leave the earlier ones behind.
+   */
   private boolean usesEarlierSequenceValues(Analysis analysis) {
     Catalog catalog = session.pool().catalog().latest();
     if (catalog == null || session.state.sequenceToken == 0) {

@@ -62,11 +62,6 @@ public final class Sessions {
     return count.get();
   }
 
-  /** The clients by the database name that they asked for. */
-  public Map<String, Integer> clientsByDatabase() {
-    return Map.copyOf(byDatabase);
-  }
-
   /** The clients by the name that they logged in under. */
   public Map<String, Integer> clientsByUser() {
     return Map.copyOf(byUser);

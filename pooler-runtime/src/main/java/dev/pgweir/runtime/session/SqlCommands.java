@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.pgweir.runtime.catalog.Catalog;
 import dev.pgweir.runtime.pool.PooledServer;
+import dev.pgweir.runtime.server.Reply;
 import dev.pgweir.runtime.server.Request;
 import dev.pgweir.runtime.sql.Command;
 import dev.pgweir.runtime.sql.Effect;
@@ -110,35 +111,34 @@ final class SqlCommands {
     if (restores.isEmpty()) {
       return session.requests.forward(Request.QUERY, outcome);
     }
-    ByteBuf out = server.out().buffer();
     Command first = restores.getFirst();
     boolean alone =
         first instanceof Command.DiscardAll
-            || (first instanceof Command.Reset reset && reset.local());
+            || (first instanceof Command.Reset reset && reset.local())
+            || server.ledger().open();
     if (alone && script.statementCount() == 1) {
-      // Sharing a Query would make it fail, or lose its warning that there is no transaction. So a
-      // second Query follows, and gives the only ReadyForQuery.
-      outcome.last = false;
-      out.writeBytes(message.in, message.start, (int) message.size);
-      server.ledger().expect(Request.QUERY, outcome);
-      Frontend.query(out, String.join(";", restoreAfter(first)));
-      server.ledger().expect(Request.QUERY, new OnlyReady());
-    } else {
-      int mark = Frames.begin(out, 'Q');
-      int copied = 0;
-      for (Command command : restores) {
-        List<String> statements = restoreAfter(command);
-        String added = ";" + String.join(";", statements);
-        out.writeBytes(message.in, message.body() + copied, command.end() - copied);
-        out.writeCharSequence(added, US_ASCII);
-        outcome.insertions.put(
-            command.index(), new Insertion(statements.size(), command.end(), added.length()));
-        copied = command.end();
-      }
-      out.writeBytes(message.in, message.body() + copied, message.end() - message.body() - copied);
-      Frames.end(out, mark);
-      server.ledger().expect(Request.QUERY, outcome);
+      // Sharing a Query would make it fail, lose its warning that there is no transaction, or
+      // commit
+      // the pipeline before it.
+      outcome.afterSuccess = restoreAfter(first);
+      session.requests.barrier();
+      return session.requests.forward(Request.QUERY, outcome);
     }
+    ByteBuf out = server.out().buffer();
+    int mark = Frames.begin(out, 'Q');
+    int copied = 0;
+    for (Command command : restores) {
+      List<String> statements = restoreAfter(command);
+      String added = ";" + String.join(";", statements);
+      out.writeBytes(message.in, message.body() + copied, command.end() - copied);
+      out.writeCharSequence(added, US_ASCII);
+      outcome.insertions.put(
+          command.index(), new Insertion(statements.size(), command.end(), added.length()));
+      copied = command.end();
+    }
+    out.writeBytes(message.in, message.body() + copied, message.end() - message.body() - copied);
+    Frames.end(out, mark);
+    server.ledger().expect(Request.QUERY, outcome);
     session.lease.use();
     return session.requests.drop();
   }
@@ -279,7 +279,9 @@ final class SqlCommands {
     private int statement;
     private int nextCommand;
     private int hidden;
-    private boolean last = true;
+
+    /** Queries of the pooler's that follow if all went well. The last gives the ReadyForQuery. */
+    private List<String> afterSuccess = List.of();
 
     Outcome(Script script) {
       super(SqlCommands.this.session);
@@ -337,13 +339,19 @@ final class SqlCommands {
 
     @Override
     public void completed(Request request) {
-      if (!last) {
+      PooledServer server = session.lease.server();
+      if (server != null && statement > 0 && !afterSuccess.isEmpty()) {
+        for (var left = afterSuccess.iterator(); left.hasNext(); ) {
+          Frontend.query(server.out().buffer(), left.next());
+          server.ledger().expect(Request.QUERY, left.hasNext() ? Reply.IGNORED : new OnlyReady());
+        }
+        server.out().flush();
         return;
       }
       super.completed(request);
-      PooledServer server = session.lease.server();
       if (request == Request.QUERY
           && server != null
+          && server == session.lease.server()
           && server.status() == 'I'
           && statement == script.statementCount() - 1) {
         script.commands().stream().skip(nextCommand).forEach(left -> applyIfItRan(left, server));

@@ -260,7 +260,8 @@ class PinTest {
   @Test
   void currvalGoesBackToTheServerThatStillHoldsTheClientsValue() {
     Rig rig = oracle.rig.set("default_pool_size=3", "server_round_robin=1");
-    rig.given("CREATE TABLE t (id serial); CREATE TABLE child (id int DEFAULT currval('t_id_seq'))");
+    rig.given(
+        "CREATE TABLE t (id serial); CREATE TABLE child (id int DEFAULT currval('t_id_seq'))");
     rig.assertCanHold(3);
     WireClient client = rig.client();
     client.run("INSERT INTO t DEFAULT VALUES");

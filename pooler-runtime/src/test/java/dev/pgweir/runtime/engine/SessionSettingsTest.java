@@ -146,6 +146,16 @@ class SessionSettingsTest {
     client.run("COMMIT").sees("100kB", "SHOW work_mem");
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"RESET work_mem", "RESET ALL", "DISCARD ALL"})
+  void aResetThatFollowsAPipelineWithNoSyncEndsItOnlyIfPostgresDoes(String reset) {
+    Twin client =
+        oracle.client(login -> login.parameter("options", "-c work_mem=9MB -c app.tenant=first"));
+    client.run("SET work_mem = 100");
+    client.exchange(join(unnamed("SELECT 1"), query(reset)));
+    client.run("SHOW work_mem", "COMMIT", Oracle.SETTINGS);
+  }
+
   @Test
   void startupParametersAndOptionsMeanWhatTheyDoToPostgres() {
     for (Map<String, String> startup :
