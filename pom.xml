@@ -34,7 +34,7 @@
     <postgres.version>18.7.0</postgres.version>
     <!-- Netty returns a future from every write and close, and the engine compares interned values by identity. -->
     <errorprone>-Xplugin:ErrorProne -Xep:FutureReturnValueIgnored:OFF -Xep:ReferenceEquality:OFF -XepExcludedPaths:.*/generated-(test-)?sources/.* -XepOpt:NullAway:OnlyNullMarked=true -XepOpt:NullAway:JSpecifyMode=true</errorprone>
-    <test.jvm>--enable-native-access=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow -XX:+EnableDynamicAgentLoading -XX:+UseSerialGC -Xmx2g</test.jvm>
+    <test.jvm>--enable-native-access=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow -XX:+EnableDynamicAgentLoading -XX:+UseSerialGC -XX:MarkSweepAlwaysCompactCount=1 -Xmx2g</test.jvm>
   </properties>
 
   <dependencyManagement>

@@ -46,6 +46,7 @@ final class Requests {
 
   private boolean discarding;
   private boolean barrier;
+  private boolean holdsSync;
   private boolean flushed;
 
   /** Whether the open pipeline is the pooler's own, begun for a simple Query. */
@@ -225,9 +226,10 @@ final class Requests {
       discarding = false;
       return drop();
     }
-    if (server.ledger().size() >= MAX_PIPELINE && stall()) {
+    if ((holdsSync || server.ledger().size() >= MAX_PIPELINE) && !settled()) {
       return false;
     }
+    holdsSync = false;
     if (mixedPipeline && !server.ledger().skipping()) {
       // PostgreSQL 18 answers Execute, Query, Sync as if idle, but leaves the transaction open, and
       // fails the next client's first statement. Any Parse before the Sync makes it commit.
@@ -265,6 +267,7 @@ final class Requests {
       return false;
     }
     barrier = false;
+    holdsSync = false;
     boolean sent = forwarder.send(message, server);
     openedForQuery = !sent && message.type == 'Q' && !clientPipeline && injected;
     injected = false;
@@ -307,6 +310,12 @@ final class Requests {
   /** Holds back all requests but Sync until those sent so far have been answered. */
   void barrier() {
     barrier = true;
+  }
+
+  /** As {@link #barrier}, and holds back Sync too. */
+  void fullBarrier() {
+    barrier = true;
+    holdsSync = true;
   }
 
   void discardUntilSync() {

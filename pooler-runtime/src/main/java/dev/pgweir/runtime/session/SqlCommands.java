@@ -121,7 +121,7 @@ final class SqlCommands {
       // commit
       // the pipeline before it.
       outcome.afterSuccess = restoreAfter(first);
-      session.requests.barrier();
+      session.requests.fullBarrier();
       return session.requests.forward(Request.QUERY, outcome);
     }
     ByteBuf out = server.out().buffer();

@@ -150,10 +150,11 @@ class SessionSettingsTest {
   @ValueSource(strings = {"RESET work_mem", "RESET ALL", "DISCARD ALL"})
   void aResetThatFollowsAPipelineWithNoSyncEndsItOnlyIfPostgresDoes(String reset) {
     Twin client =
-        oracle.client(login -> login.parameter("options", "-c work_mem=9MB -c app.tenant=first"));
+        oracle.client(login -> login.parameter("options", "-c work_mem=9MB -c TimeZone=Asia/Dubai"));
     client.run("SET work_mem = 100");
     client.exchange(join(unnamed("SELECT 1"), query(reset)));
     client.run("SHOW work_mem", "COMMIT", Oracle.SETTINGS);
+    client.exchange(query(reset), Request.sync());
   }
 
   @Test

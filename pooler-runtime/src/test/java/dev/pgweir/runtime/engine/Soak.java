@@ -37,6 +37,7 @@ class Soak {
 
   private record Usage(long descriptors, long heap, long buffers) {
     static Usage now() {
+      // The tests' JVM flags make this leave no dead objects behind.
       System.gc();
       return new Usage(
           new File("/proc/self/fd").list().length,
