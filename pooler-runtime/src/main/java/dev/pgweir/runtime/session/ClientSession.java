@@ -161,10 +161,13 @@ final class ClientSession extends Claim implements Member, Tenant {
     try {
       do {
         pumpAgain = false;
-        step();
+        try {
+          step();
+        } catch (PgException violation) {
+          // It is the next step that gives the server back.
+          end(CloseCause.PROTOCOL_VIOLATION, violation.error());
+        }
       } while (pumpAgain);
-    } catch (PgException violation) {
-      end(CloseCause.PROTOCOL_VIOLATION, violation.error());
     } finally {
       pumping = false;
       flush();

@@ -194,6 +194,15 @@ class ClientLimitTest {
     assertThat(other.value("SELECT 1")).isEqualTo("1");
   }
 
+  @Test
+  void aClientThatBreaksTheProtocolInsideATransactionGivesItsServerBack() {
+    WireClient client = rig.set("default_pool_size=1").client();
+    client.run("BEGIN");
+    client.sendBytes(new Fields().int8('(').int32(4).toBytes());
+    assertEndedBy(client, "08P01", "invalid frontend message type 40");
+    assertThat(rig.client().value("SELECT 1")).isEqualTo("1");
+  }
+
   private static void startHugeBind(WireClient client, int megabytes) {
     int size = megabytes * MEGABYTE;
     Fields header = new Fields().int8('B').int32(size + 16).string("").string("").int16(0).int16(1);

@@ -7,9 +7,11 @@ import static dev.pgweir.testkit.Request.query;
 import static dev.pgweir.testkit.Request.terminate;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.code_intelligence.jazzer.api.BugDetectors;
 import com.code_intelligence.jazzer.junit.FuzzTest;
 import dev.pgweir.testkit.Reply;
 import dev.pgweir.testkit.Request;
+import dev.pgweir.testkit.TestPostgres;
 import dev.pgweir.testkit.WireClient;
 import java.io.UncheckedIOException;
 import java.time.Duration;
@@ -27,6 +29,8 @@ import org.junit.jupiter.params.provider.MethodSource;
  */
 @ExtendWith(LeakCheck.class)
 class FrameFuzzTest {
+  private static final List<String> LOOPBACK = List.of("localhost", TestPostgres.HOST);
+
   @AutoClose private static Rig rig;
   private static WireClient bystander;
   private static List<String> clean;
@@ -45,6 +49,8 @@ class FrameFuzzTest {
   @MethodSource("seeds")
   @FuzzTest(maxDuration = "10m")
   void anyBytesHarmOnlyTheirSender(byte[] bytes) {
+    // Jazzer takes any connection for a finding, unless each run tells it of the rig's own.
+    BugDetectors.allowNetworkConnections((host, _) -> LOOPBACK.contains(host));
     if (rig == null) {
       rig = new Rig().set("pool_mode=transaction", "default_pool_size=1", "log_pooler_errors=0");
       rig.given(Steps.SCHEMA);
