@@ -150,7 +150,8 @@ class SessionSettingsTest {
   @ValueSource(strings = {"RESET work_mem", "RESET ALL", "DISCARD ALL"})
   void aResetThatFollowsAPipelineWithNoSyncEndsItOnlyIfPostgresDoes(String reset) {
     Twin client =
-        oracle.client(login -> login.parameter("options", "-c work_mem=9MB -c TimeZone=Asia/Dubai"));
+        oracle.client(
+            login -> login.parameter("options", "-c work_mem=9MB -c TimeZone=Asia/Dubai"));
     client.run("SET work_mem = 100");
     client.exchange(join(unnamed("SELECT 1"), query(reset)));
     client.run("SHOW work_mem", "COMMIT", Oracle.SETTINGS);
