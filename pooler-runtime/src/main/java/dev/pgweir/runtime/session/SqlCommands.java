@@ -233,6 +233,7 @@ final class SqlCommands {
         named.statements().clear();
         server.statements().clear();
         if (command instanceof Command.DiscardAll) {
+          session.state.sequenceToken = 0;
           server.residue().discarded(session.pool().catalog().latest());
         }
       }

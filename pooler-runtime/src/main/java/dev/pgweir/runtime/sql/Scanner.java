@@ -235,7 +235,7 @@ final class Scanner {
 
   private void discard() {
     boolean all = at.next().is("all");
-    pass(Effect.RELEASES);
+    pass(at.next().is("sequences") ? Effect.ADVANCES_SEQUENCE : Effect.RELEASES);
     if (all) {
       follow(new Command.DiscardAll(index, at.consumed()));
     }

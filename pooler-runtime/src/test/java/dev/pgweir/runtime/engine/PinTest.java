@@ -271,6 +271,12 @@ class PinTest {
     }
     client.run("SELECT setval('t_id_seq', 9)");
     assertThat(client.value("SELECT lastval()")).isEqualTo("9");
+    for (String discard : List.of("DISCARD SEQUENCES", "DISCARD ALL")) {
+      client.run("INSERT INTO t DEFAULT VALUES");
+      client.value("SELECT lastval()");
+      client.run(discard);
+      assertThat(client.query("SELECT lastval()").toString()).contains("ERROR 55000");
+    }
   }
 
   @Test
