@@ -75,7 +75,7 @@ final class Queries {
       ), refs AS MATERIALIZED (
         SELECT DISTINCT use, writer, name, kind,
                CASE WHEN @ascii(piece) >= 49 AND @ascii(piece) <= 57
-                    THEN @split_part(piece, ' ', 1) END AS target
+                    THEN @rtrim(@split_part(piece, ' ', 1), '})') END AS target
         FROM trees,
              (VALUES ('c', 'funcid '), ('c', 'fnoid '), ('r', ':relid '), ('t', ':resulttype '))
                markers(kind, marker),

@@ -65,6 +65,16 @@ class CatalogTest {
   }
 
   @Test
+  void aStoredExpressionMayEndInAnOid() {
+    owner.run(
+        """
+        create type pair as (a int, b int); create table t (a int); create table u (p pair);
+        create rule r as on insert to t do also update u set p.a = pg_try_advisory_lock(1)::int;
+        """);
+    check("insert into t values (1)  --> write HOLDS");
+  }
+
+  @Test
   void volatileCCodeOutsideAnExtensionMayKeepAnything() {
     owner.run(
         """
