@@ -12,6 +12,7 @@ public final class Ledger {
   private int head;
   private int size;
   private long group;
+  private long sent;
   private boolean open;
   private boolean skipping;
 
@@ -25,6 +26,7 @@ public final class Ledger {
     requests[slot(size)] = request;
     replies[slot(size)] = reply;
     size++;
+    sent++;
     open = request.extended();
     if (!open) {
       group++;
@@ -38,6 +40,11 @@ public final class Ledger {
 
   public int size() {
     return size;
+  }
+
+  /** How many requests there have ever been. */
+  public long sent() {
+    return sent;
   }
 
   /** Whether messages of the extended protocol have been sent that no Sync has followed. */

@@ -173,6 +173,7 @@ final class NamedStatements {
     justParsed = null;
     if (held != null && stillDiffers) {
       if (!prepared.statement().hasFixedResult()) {
+        prepared.sharedName(held.name());
         return held.name();
       }
       fail(SHAPE_CHANGED);

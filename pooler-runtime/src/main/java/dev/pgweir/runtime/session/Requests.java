@@ -47,7 +47,9 @@ final class Requests {
   private boolean discarding;
   private boolean barrier;
   private boolean holdsSync;
-  private boolean flushed;
+
+  /** The ledger's count at the pooler's last Flush, or -1 if the client has sent more since. */
+  private long flushedAt = -1;
 
   /** Whether the open pipeline is the pooler's own, begun for a simple Query. */
   private boolean openedForQuery;
@@ -102,7 +104,7 @@ final class Requests {
       remaining = Long.MAX_VALUE;
     }
     while (!session.ended() && (remaining > 0 ? pass(in) : next(in))) {
-      flushed = false;
+      flushedAt = -1;
     }
     return in.readerIndex() != first;
   }
@@ -291,9 +293,9 @@ final class Requests {
   /** Has the server send what it owes. Returns true, for callers that give up in one expression. */
   boolean stall() {
     PooledServer server = session.lease.held();
-    if (!flushed && server.ledger().open()) {
+    if (flushedAt != server.ledger().sent() && server.ledger().open()) {
       Frontend.flush(server.out().buffer());
-      flushed = true;
+      flushedAt = server.ledger().sent();
     }
     return true;
   }
@@ -301,7 +303,6 @@ final class Requests {
   /** Waits for the answers to what has just been sent on the client's behalf. Returns false. */
   boolean awaitInjected() {
     session.lease.use();
-    flushed = false;
     barrier = true;
     injected = true;
     return !stall();

@@ -34,6 +34,18 @@ class PreparedStatementTest {
   @AutoClose private final Oracle oracle = new Oracle();
 
   @Test
+  void eachRoundOfRequestsThatThePoolerWaitsForIsFlushed() {
+    oracle.rig.set("max_prepared_statements=1");
+    Twin client = oracle.client().run("SET work_mem = 100");
+    client.succeeds(prepare("c", "DEALLOCATE b"));
+    client.succeeds(prepare("b", "SELECT 1"));
+    // After this, the next request waits for the settings' replay, and then for "b" to be there.
+    client.fails("42703", extended("PREPARE d AS SELECT nonsense"));
+    client.fails("08P01", call("c", "one too many"));
+    client.succeeds(call("c"));
+  }
+
+  @Test
   void clientsMayGiveOneNameToDifferentTextsAndOneTextToDifferentNames() {
     Twin first = oracle.client();
     Twin second = oracle.client();
