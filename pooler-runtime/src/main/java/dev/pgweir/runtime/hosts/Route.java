@@ -172,7 +172,8 @@ public final class Route {
       boolean news = node.health != Health.UP || (role != Role.UNKNOWN && role != node.role);
       node.up(role, Topology.now());
       nodes.forEach(each -> topology.lend(each, login));
-      if (news) {
+      // A check may have learnt the role first, and the selection only follows checks at a tick.
+      if (news || needsRoles()) {
         topology.changed();
       }
       return accepts(endpoint);
