@@ -79,13 +79,13 @@ class PsycopgTest(unittest.TestCase):
         listener = self.connect(autocommit=True)
         listener.execute("LISTEN news")
         self.connect(autocommit=True).execute("NOTIFY news, 'hello'")
-        self.assertEqual([n.payload for n in listener.notifies(timeout=60, stop_after=1)], ["hello"])
+        self.assertEqual(next(listener.notifies()).payload, "hello")
 
     def test_cancel_ends_its_own_statement(self):
         connection = self.connect(autocommit=True)
         started = threading.Event()
         connection.add_notice_handler(lambda _: started.set())
-        canceller = threading.Thread(target=lambda: started.wait(60) and connection.cancel_safe())
+        canceller = threading.Thread(target=lambda: started.wait(60) and connection.cancel())
         canceller.start()
         with self.assertRaises(psycopg.errors.QueryCanceled):
             connection.execute("DO $$ BEGIN RAISE NOTICE 'started'; PERFORM pg_sleep(60); END $$")
