@@ -8,6 +8,7 @@ import dev.pgweir.runtime.pool.PooledServer;
 import dev.pgweir.runtime.pool.Pools;
 import dev.pgweir.runtime.pool.Replay;
 import dev.pgweir.runtime.state.PinReason;
+import dev.pgweir.runtime.wire.Frontend;
 import dev.pgweir.runtime.wire.PgError;
 import java.util.Objects;
 import java.util.concurrent.ScheduledFuture;
@@ -78,6 +79,10 @@ final class Lease {
     granted.lease(session, session.id());
     if (!granted.residue().pinnedForGood()) {
       Replay.send(granted, session.state.settings, session.state.sequenceToken);
+      if (granted.handover().replaying()) {
+        // A cancel waits for the replay's answers, which would otherwise come after the request's.
+        Frontend.flush(granted.out().buffer());
+      }
       session.unnamed.moved();
       session.named.moved();
     }

@@ -3,6 +3,7 @@ package dev.pgweir.runtime.engine;
 import static dev.pgweir.runtime.engine.Requests.call;
 import static dev.pgweir.runtime.engine.Requests.extended;
 import static dev.pgweir.runtime.engine.Requests.join;
+import static dev.pgweir.runtime.engine.Requests.prepare;
 import static dev.pgweir.runtime.engine.Requests.unnamed;
 import static dev.pgweir.runtime.engine.Rig.await;
 import static dev.pgweir.testkit.Request.flush;
@@ -43,6 +44,29 @@ class CancelTest {
     client.cancel();
     assertCancelled(client);
     assertThat(client.value("SELECT 1")).isEqualTo("1");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "SET work_mem = 100",
+        "SET statement_timeout = '1h'",
+        "SELECT nextval('s')",
+        "DO $$BEGIN EXECUTE 'SELECT 1'; END$$"
+      })
+  void aQueryIsCancelledWhateverTheServersLastClientLeftToBeUndone(String left) {
+    rig.given("CREATE SEQUENCE s");
+    rig.closeGate();
+    WireClient other = rig.client();
+    WireClient client = rig.client().send(prepare("gate", Rig.AT_GATE));
+    client.readSuccess();
+    for (Request[] form : List.of(join(query(Rig.AT_GATE)), extended(Rig.AT_GATE), call("gate"))) {
+      other.run(left);
+      client.send(form);
+      rig.awaitBlocked(1);
+      client.cancel();
+      assertCancelled(client);
+    }
   }
 
   @Test
