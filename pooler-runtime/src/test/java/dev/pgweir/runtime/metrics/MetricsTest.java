@@ -57,14 +57,18 @@ class MetricsTest {
         WireClient console = pooler.console()) {
       client.run("SELECT 1");
       client.run("LISTEN news");
-      assertThat(scrape())
-          .contains(
-              "pgweir_queries_total{" + POOL + "user=\"postgres\"} 2.0",
-              "pgweir_query_seconds_count{" + POOL + "user=\"postgres\"} 2",
-              "pgweir_servers{" + POOL + "state=\"pinned\",user=\"postgres\"} 1.0",
-              "pgweir_pins{" + POOL + "reason=\"listen\",user=\"postgres\"} 1.0",
-              "pgweir_logins_total{method=\"scram-sha-256\",result=\"denied\"} 1.0",
-              "pgweir_client_connections 1.0");
+      // The pin is found after the client has had its answer.
+      await()
+          .atMost(Duration.ofSeconds(30))
+          .untilAsserted(() ->
+              assertThat(scrape())
+                  .contains(
+                      "pgweir_queries_total{" + POOL + "user=\"postgres\"} 2.0",
+                      "pgweir_query_seconds_count{" + POOL + "user=\"postgres\"} 2",
+                      "pgweir_servers{" + POOL + "state=\"pinned\",user=\"postgres\"} 1.0",
+                      "pgweir_pins{" + POOL + "reason=\"listen\",user=\"postgres\"} 1.0",
+                      "pgweir_logins_total{method=\"scram-sha-256\",result=\"denied\"} 1.0",
+                      "pgweir_client_connections 1.0"));
       console.run("KILL postgres");
     }
     List<String> documented =
