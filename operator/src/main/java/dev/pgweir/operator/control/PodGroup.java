@@ -167,10 +167,20 @@ public final class PodGroup {
       }
       if (link.peerId() != 0 && (!link.departed() || link.report() != null)) {
         peers.add(new Peer(link.peerId(), link.facts().address(), link.facts().clientPort()));
+      } else if (link.peerId() == 0 && link.facts().started().isBefore(since)) {
+        listedBefore(link.facts()).ifPresent(peers::add);
       }
     }
     peers.sort(Comparator.comparingInt(Peer::id));
     return peers;
+  }
+
+  /** A pod that has yet to answer this operator stays the peer that the former one made it. */
+  private Optional<Peer> listedBefore(PodFacts pod) {
+    return reports()
+        .flatMap(report -> report.fleet().peers().stream())
+        .filter(peer -> peer.host().equals(pod.address()) && peer.port() == pod.clientPort())
+        .findFirst();
   }
 
   private static Optional<String> finish(List<PodLink> called) {
