@@ -196,7 +196,8 @@ final class ClientSession extends Claim implements Member, Tenant {
     }
     out.flush();
     if (server != null) {
-      server.throttle(!ended && out.congested());
+      // Other clients may be waiting for the catalog check that a handover makes.
+      server.throttle(!ended && out.congested() && !server.handover().running());
     }
     if (ended) {
       inlet.clear();
@@ -284,11 +285,15 @@ final class ClientSession extends Claim implements Member, Tenant {
   void cancel(Runnable done) {
     if (ended || greeter != null) {
       done.run();
-    } else if (!lease.cancel(done)) {
-      boolean waiting = queued() || batch != null || lease.server() != null;
-      if (waiting && requests.cancelUnsent()) {
-        leaveQueue();
-        stopwatch.abandoned(System.nanoTime());
+      return;
+    }
+    boolean unsent = requests.cancelUnsent();
+    if (!lease.cancel(done)) {
+      if (unsent) {
+        if (lease.server() == null) {
+          leaveQueue();
+          stopwatch.abandoned(System.nanoTime());
+        }
         progressed();
       }
       done.run();

@@ -100,6 +100,10 @@ final class Lease {
         || (server != null && server.cancelling() && server.answered());
   }
 
+  boolean unused() {
+    return phase == Phase.UNUSED;
+  }
+
   boolean handingOver() {
     return phase == Phase.HANDING_OVER;
   }

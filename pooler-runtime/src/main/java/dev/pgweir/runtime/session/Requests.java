@@ -30,6 +30,9 @@ final class Requests {
   /** Further requests wait until these have been answered. */
   private static final int MAX_PIPELINE = 8192;
 
+  private static final PgError CANCELLED =
+      PgError.error("57014", "canceling statement due to user request");
+
   final CopyIn copy;
   final Forwarder forwarder;
   final BatchableRead batchable;
@@ -56,6 +59,12 @@ final class Requests {
 
   private boolean clientPipeline;
   private boolean injected;
+
+  /** Whether the present message waits for the answer to something sent on its behalf. */
+  private boolean heldBack;
+
+  /** Whether requests are being failed, until the client has sent no more. */
+  private boolean cancelled;
 
   /** Whether the client has sent a Query or FunctionCall inside a pipeline since its last Sync. */
   private boolean mixedPipeline;
@@ -106,6 +115,7 @@ final class Requests {
     while (!session.ended() && (remaining > 0 ? pass(in) : next(in))) {
       flushedAt = -1;
     }
+    cancelled &= in.isReadable() || remaining > 0;
     return in.readerIndex() != first;
   }
 
@@ -256,7 +266,8 @@ final class Requests {
       return false;
     }
     if (server == null) {
-      return !session.out().congested() && forwarder.withoutServer(message);
+      return !session.out().congested()
+          && (cancelled ? failWithoutServer() : forwarder.withoutServer(message));
     }
     if (server.out().congested()) {
       return false;
@@ -270,11 +281,11 @@ final class Requests {
     }
     barrier = false;
     holdsSync = false;
-    boolean sent = forwarder.send(message, server);
-    openedForQuery = !sent && message.type == 'Q' && !clientPipeline && injected;
+    boolean sent = cancelled ? session.named.fail(CANCELLED) : forwarder.send(message, server);
+    boolean extended = message.type != 'Q' && message.type != 'F';
+    openedForQuery = !sent && !extended && !clientPipeline && injected;
     injected = false;
     if (sent) {
-      boolean extended = message.type != 'Q' && message.type != 'F';
       mixedPipeline |= clientPipeline && !extended;
       clientPipeline = extended;
     }
@@ -305,6 +316,7 @@ final class Requests {
     session.lease.use();
     barrier = true;
     injected = true;
+    heldBack = true;
     return !stall();
   }
 
@@ -350,27 +362,36 @@ final class Requests {
   private boolean use(boolean drop) {
     remaining = message.size;
     dropping = drop;
+    heldBack = false;
+    if (cancelled) {
+      // An aborted transaction fails the rest by itself, and a ROLLBACK among them must work.
+      PooledServer server = session.lease.server();
+      cancelled = server == null || server.status() == 'I';
+    }
     batchable.forget();
     room.release();
     return true;
   }
 
-  /** Fails the request that is waiting for a server, and returns false if there is none. */
+  /**
+   * Has the requests fail that wait for a server, or for the pooler's own work on it. Returns false
+   * if there are none.
+   *
+   * <p>Outside a transaction they all fail, as the first may be the BEGIN or SET that the others
+   * rely on.
+   */
   boolean cancelUnsent() {
-    ByteBuf in = session.inlet().bytes();
-    if (remaining > 0
-        || discarding
-        || !message.at(in, in.readerIndex())
-        || !isValid()
-        || "QFPBDEC".indexOf(message.type) < 0) {
-      return false;
-    }
     PooledServer server = session.lease.server();
-    if (server != null && !session.lease.handingOver()) {
-      return false;
-    }
-    Backend.error(
-        session.out().buffer(), PgError.error("57014", "canceling statement due to user request"));
+    boolean waiting =
+        server == null
+            ? session.queued() || session.batch != null
+            : heldBack || session.lease.unused() || session.lease.handingOver();
+    cancelled |= waiting && remaining == 0 && session.inlet().bytes().isReadable();
+    return cancelled;
+  }
+
+  private boolean failWithoutServer() {
+    Backend.error(session.out().buffer(), CANCELLED);
     if (message.type == 'Q' || (message.type == 'P' && message.stringAt(message.body()) == 0)) {
       session.unnamed.replacedElsewhere(null);
     }

@@ -24,6 +24,10 @@ import org.jspecify.annotations.Nullable;
  * them, and change back if the request fails or is skipped.
  */
 final class StatementEdits {
+  /** A lock on a table must not hold up a client that has only prepared a statement on it. */
+  private static final String WITHOUT_WAITING =
+      "SELECT pg_catalog.set_config('lock_timeout', '20', true)";
+
   private final ClientSession session;
   private final ClientStatements statements;
   private int unanswered;
@@ -79,6 +83,7 @@ final class StatementEdits {
     edit.endsWith = Request.EXECUTE;
     edit.silent = true;
     session.pool().stats().serverParses++;
+    server.execute(NamedStatements.INTERNAL, WITHOUT_WAITING, Reply.IGNORED);
     server.execute(NamedStatements.INTERNAL, prepared.statement().text(), edit);
     server.sync(Reply.IGNORED);
   }

@@ -10,14 +10,18 @@ import static dev.pgweir.testkit.Request.flush;
 import static dev.pgweir.testkit.Request.parse;
 import static dev.pgweir.testkit.Request.query;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.pgweir.testkit.Reply;
 import dev.pgweir.testkit.Request;
 import dev.pgweir.testkit.TcpProxy;
 import dev.pgweir.testkit.WireClient;
+import java.sql.DriverManager;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
@@ -96,6 +100,77 @@ class CancelTest {
     assertThat(client.readValue()).isEqualTo("3");
   }
 
+  @ParameterizedTest
+  @ValueSource(ints = {1, 100_000})
+  void whatIsQueuedBehindACancelledBeginDoesNotRunWithoutIt(int size) {
+    rig.given("CREATE TABLE t (v text)");
+    WireClient client = rig.client();
+    WireClient holder = rig.holder();
+    Request[] write = extended("INSERT INTO t VALUES ($1)", "x".repeat(size));
+    for (Request[] begin : List.of(join(query("BEGIN")), extended("BEGIN"))) {
+      rig.enqueue(client, join(begin, write)).cancel();
+      assertCancelled(client);
+      assertCancelled(client);
+    }
+    holder.run("COMMIT");
+    assertThat(client.value("SELECT count(*) FROM t")).isEqualTo("0");
+  }
+
+  @Test
+  void aQueuedJdbcTransactionThatTimesOutWritesNothing() throws SQLException {
+    rig.given("CREATE TABLE t (n int)");
+    String url =
+        "jdbc:postgresql://127.0.0.1:%d/%s"
+            .formatted(rig.login().address().getPort(), rig.database);
+    try (var connection = DriverManager.getConnection(url, Rig.USER, "");
+        var statement = connection.createStatement()) {
+      WireClient holder = rig.holder();
+      connection.setAutoCommit(false);
+      statement.setQueryTimeout(1);
+      assertThatThrownBy(() -> statement.execute("INSERT INTO t VALUES (1)"))
+          .hasMessageContaining("canceling statement");
+      holder.run("COMMIT");
+      connection.rollback();
+      statement.setQueryTimeout(0);
+      statement.execute("INSERT INTO t VALUES (2)");
+      connection.commit();
+    }
+    assertThat(rig.sql("SELECT sum(n) FROM t")).isEqualTo("2");
+  }
+
+  @Test
+  void aPreparedStatementOnALockedTableHoldsUpOnlyItsOwnUse() {
+    rig.given("CREATE TABLE t (n int)");
+    WireClient client = rig.client();
+    client.run("PREPARE p AS SELECT * FROM t");
+    rig.client().run("SELECT 1");
+    rig.sql("BEGIN; LOCK t");
+    assertThat(client.value("SHOW lock_timeout")).isEqualTo("0");
+    rig.sql("COMMIT");
+    client.run("EXECUTE p");
+  }
+
+  /** Each step leaves the pooler work to do between the client's statements. */
+  @ParameterizedTest
+  @ValueSource(strings = {"SET work_mem = 100", "DO $$BEGIN EXECUTE 'SELECT 1'; END$$", "BEGIN"})
+  void cancelsAtAnyMomentLeaveEachRequestAnsweredAndTheServerFree(String step) {
+    WireClient client = rig.client();
+    WireClient other = rig.client();
+    client.send(prepare("s", "SELECT pg_sleep(0.001)")).readSuccess();
+    client.run("PREPARE p AS SELECT 1");
+    var forms = List.of(call("s"), extended("SELECT 1"), join(query("EXECUTE p")));
+    var random = new Random(1);
+    CompletableFuture<Void> flood = flood(client);
+    while (!flood.isDone()) {
+      client.query(step);
+      assertThat(client.exchange(forms.get(random.nextInt(forms.size()))).toString())
+          .containsAnyOf("SELECT 1", "ERROR 57014", "ERROR 25P02");
+      while (!client.query("ROLLBACK").toString().endsWith("Ready I]")) {}
+      other.run("DEALLOCATE ALL; SELECT count(*) FROM pg_prepared_statements");
+    }
+    rig.assertCanHold(1);
+  }
+
   @Test
   void anIdleClientsCancelAndAWrongKeyDoNothing() {
     rig.closeGate();
@@ -150,14 +225,7 @@ class CancelTest {
     WireClient bystander = rig.client();
     target.run("SET work_mem = 100");
     bystander.run("SET work_mem = 200");
-    CompletableFuture<Void> flood =
-        CompletableFuture.allOf(
-            IntStream.range(0, 4)
-                .mapToObj(_ ->
-                    CompletableFuture.runAsync(
-                        () -> IntStream.range(0, 100).forEach(_ -> target.cancel()),
-                        Thread::startVirtualThread))
-                .toArray(CompletableFuture[]::new));
+    CompletableFuture<Void> flood = flood(target);
     for (int i = 0; i < 50 || !flood.isDone(); i++) {
       target.send(
           query("SET app.tenant = " + i + "; SELECT current_setting('work_mem'), pg_sleep(0.001)"));
@@ -169,6 +237,16 @@ class CancelTest {
     }
     flood.join();
     rig.assertCanHold(2);
+  }
+
+  private static CompletableFuture<Void> flood(WireClient target) {
+    return CompletableFuture.allOf(
+        IntStream.range(0, 4)
+            .mapToObj(_ ->
+                CompletableFuture.runAsync(
+                    () -> IntStream.range(0, 100).forEach(_ -> target.cancel()),
+                    Thread::startVirtualThread))
+            .toArray(CompletableFuture[]::new));
   }
 
   private static void assertCancelled(WireClient client) {

@@ -62,6 +62,16 @@ class ClientLimitTest {
   }
 
   @Test
+  void aSlowReaderDoesNotHoldUpTheCatalogCheckThatOthersWaitFor() {
+    WireClient other = rig.client();
+    WireClient slow = rig.client();
+    slow.send(query("CREATE TABLE t (); SELECT repeat('x', 30000), generate_series(1, 1000)"));
+    while (slow.read().type() != 'Z') {
+      assertThat(other.value("SELECT abs(-1)")).isEqualTo("1");
+    }
+  }
+
+  @Test
   void aHugeRowStreamsAndALeaverInTheMiddleOfItWedgesNothing() {
     WireClient other = rig.set("default_pool_size=1").client();
     long before = bufferMemory();
