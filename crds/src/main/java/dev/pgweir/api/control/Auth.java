@@ -10,6 +10,7 @@ import java.util.Map;
  * Everything that decides who may log in. Files appear as their content, and "" means unset.
  *
  * @param users each user's plain password, md5 hash or SCRAM verifier
+ * @param userFile whether the users came from a file, which limits logins even when it is empty
  * @param hba rules in the form of pg_hba.conf
  * @param hbaFiles the content of each file that the rules name as {@code @file}, by that name
  * @param ident user name maps in the form of pg_ident.conf
@@ -25,6 +26,7 @@ public record Auth(
             "The file of user names and their passwords, md5 hashes or SCRAM verifiers.")
         @Ini(value = "auth_file", file = true)
         Map<String, String> users,
+    @Ini(Ini.NONE) boolean userFile,
     @JsonPropertyDescription("The file of pg_hba.conf rules, for auth_type = hba.")
         @Ini(value = "auth_hba_file", file = true)
         String hba,

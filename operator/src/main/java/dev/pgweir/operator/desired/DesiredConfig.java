@@ -121,6 +121,7 @@ public final class DesiredConfig {
         auth.settings(),
         auth.oauth().settings(),
         secrets.users(auth.userSecrets()),
+        /* userFile= */ false,
         auth.hba(),
         Map.of(),
         auth.ident(),

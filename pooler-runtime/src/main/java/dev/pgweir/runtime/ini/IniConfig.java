@@ -119,7 +119,8 @@ public final class IniConfig {
           case "krb_server_keyfile" -> Base64.getEncoder().encodeToString(named.bytes());
           default -> named.text();
         };
-    return Settings.with(config, key.path(), content);
+    PoolerConfig next = Settings.with(config, key.path(), content);
+    return key.name().equals("auth_file") ? Settings.with(next, "auth.userFile", true) : next;
   }
 
   private Stream<Entry> in(Section section) {

@@ -39,8 +39,8 @@ import org.slf4j.LoggerFactory;
  * channel's loop, and none runs after the client has gone.
  */
 final class Attempt {
-  /** The longest password or token, as in PostgreSQL. */
-  static final int MAX_TOKEN = 65_535;
+  /** The longest body of a password or token message. PostgreSQL hangs up on a longer one. */
+  static final int MAX_TOKEN = 65_531;
 
   static final byte[] NO_DATA = {};
 
@@ -88,7 +88,22 @@ final class Attempt {
     return logins.pools.isDisabled(database);
   }
 
-  /** Runs an errand, within a limit of its own: it stays queued even if its client leaves. */
+  /** A console login must not wait for a database that only the console can resume. */
+  void requireUnpausedForConsole(String database) {
+    if (toConsole() && logins.pools.isPaused(database)) {
+      throw new PgException(
+          PgError.fatal("57P03", "authentication database \"" + database + "\" is paused")
+              .withHint("Log in as an administrator from the user list, or send SIGUSR2."));
+    }
+  }
+
+  /** Has work cancelled if the client goes first. */
+  <T> CompletableFuture<T> whileHere(CompletableFuture<T> work) {
+    visit.work = work;
+    return work;
+  }
+
+  /** Runs an errand, within a limit of its own: a shared one stays queued if its client leaves. */
   <T> CompletableFuture<T> askPostgres(Function<Pools, CompletableFuture<T>> errand) {
     if (!logins.capacity.startErrand(policy.config.limits().maxPendingLogins())) {
       return CompletableFuture.failedFuture(new RejectedExecutionException());
@@ -186,7 +201,12 @@ final class Attempt {
     rule.challenge().take(this);
   }
 
+  /** A client that would get an ordinary session or the console must pass the ordinary rules. */
   private boolean isPhysicalReplication() {
+    var ignored = policy.config.pooling().ignoreStartupParameters();
+    if (toConsole() || ignored.stream().anyMatch("replication"::equalsIgnoreCase)) {
+      return false;
+    }
     String value = startup.parameters().getOrDefault("replication", "").toLowerCase(Locale.ROOT);
     // PostgreSQL takes any prefix of its words for true.
     return !value.isEmpty()
@@ -215,7 +235,7 @@ final class Attempt {
     ask(
         code,
         data,
-        MAX_TOKEN + 1,
+        MAX_TOKEN,
         body -> {
           if (body.bytesBefore((byte) 0) != body.readableBytes() - 1 || !body.isReadable()) {
             throw new PgException(PgError.fatal("08P01", "invalid password packet size"));
@@ -255,9 +275,7 @@ final class Attempt {
 
   /** Runs {@code work} off the loop, unless the client goes first, and then takes its result. */
   <T> void offload(Offload threads, Callable<T> work, Step<T> step) {
-    CompletableFuture<T> result = threads.call(work);
-    visit.work = result;
-    await(result, step);
+    await(whileHere(threads.call(work)), step);
   }
 
   <T> void await(CompletableFuture<T> result, Step<T> step) {

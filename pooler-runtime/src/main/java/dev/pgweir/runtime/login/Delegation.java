@@ -59,6 +59,7 @@ final class Delegation {
     if (database.isEmpty() || attempt.policy.config.database(database) == null) {
       throw new Denied("no database in which to try the password");
     }
+    attempt.requireUnpausedForConsole(database);
     String hash = HexFormat.of().formatHex(Digests.hmac(hashKey, given.bytes()));
     attempt.await(
         verdict(attempt, new Claim(database, attempt.user(), hash), given),

@@ -74,7 +74,9 @@ final class Secrets {
 
   /** Whether there is any place in which the client's user could be found. */
   boolean knowsUsers(Attempt attempt) {
-    return !users.isEmpty() || !setting(attempt, Database::authUser, settings.authUser()).isEmpty();
+    return config.auth().userFile()
+        || !users.isEmpty()
+        || !setting(attempt, Database::authUser, settings.authUser()).isEmpty();
   }
 
   /** The database entry that can vouch for the client, or "" if there is none. */
@@ -107,8 +109,10 @@ final class Secrets {
       throw new PgException(
           PgError.fatal("57P03", "authentication database \"" + database + "\" is disabled"));
     }
+    attempt.requireUnpausedForConsole(database);
     return attempt
-        .askPostgres(pools -> pools.lookup(database, authUser, listed(authUser), query, user))
+        .askPostgres(pools ->
+            attempt.whileHere(pools.lookup(database, authUser, listed(authUser), query, user)))
         .handle(
             (rows, failure) -> failure == null ? read(user, rows) : failed(failure, ownDatabase));
   }

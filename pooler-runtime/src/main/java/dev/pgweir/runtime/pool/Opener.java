@@ -45,6 +45,10 @@ final class Opener implements Holder {
   private final Map<Future<Greeting>, Endpoint> attempts = new HashMap<>();
   private boolean openingFresh;
   private int permits;
+
+  /** The pool's size when PostgreSQL had no room for the first claim's fresh server. */
+  private int fullAt = PoolSettings.UNLIMITED;
+
   private long generation;
   private long quietUntil = System.nanoTime();
   private String lastError = "";
@@ -122,12 +126,15 @@ final class Opener implements Holder {
 
   private int room(Claim claim) {
     boolean trial = claim.fresh != null && claim.fresh.trial() != null;
-    return trial ? PoolSettings.UNLIMITED : pool.settings().size();
+    return trial ? fullAt : Math.min(fullAt, pool.settings().size());
   }
 
   /** Starts as many connections as are wanted and allowed now. */
   void adjust(long now) {
     boolean blocked = false;
+    if (waiting.first() == null) {
+      fullAt = PoolSettings.UNLIMITED;
+    }
     while (!pool.paused() && !pool.removed()) {
       Claim fresh = openingFresh ? null : waiting.first();
       if (fresh != null && needsRoom() && !pool.idle.isEmpty()) {
@@ -229,6 +236,9 @@ final class Opener implements Holder {
     greeting.channel().closeFuture().addListener(_ -> pool.loop().execute(() -> pool.gone(server)));
     lastError = "";
     everConnected = true;
+    if (claim != null) {
+      fullAt = PoolSettings.UNLIMITED;
+    }
     if (pool.settings().config().logging().logConnections()) {
       LOG.info("{}: new connection to server {} (pid {})", pool, endpoint, greeting.processId());
     }
@@ -282,6 +292,9 @@ final class Opener implements Holder {
         cause instanceof PgException known
             ? known.error().asFatal()
             : PgError.fatal("08006", "server login failed: " + message);
+    if (claim != null && error.sqlState().equals("53300")) {
+      fullAt = Math.max(1, pool.liveServers());
+    }
     if (claim != null && !hostAtFault) {
       pool.refuse(claim, CloseCause.LOGIN_REFUSED, error);
     } else {

@@ -155,7 +155,7 @@ public final class Pools {
     return PgError.fatal("3D000", "no such database: " + database);
   }
 
-  /** Runs auth_query, on a server that has no client's settings. */
+  /** Runs auth_query, on a server that has no client's settings. Cancelling it ends its wait. */
   public CompletableFuture<List<List<@Nullable String>>> lookup(
       String database, String user, Credential credential, String sql, String parameter) {
     return this.<List<List<@Nullable String>>>errand(
@@ -172,7 +172,9 @@ public final class Pools {
                 server.sync(rows);
                 server.out().flush();
               };
-          pool.request(new Errand(job, error -> fail(result, error)), System.nanoTime());
+          var errand = new Errand(job, error -> fail(result, error));
+          pool.request(errand, System.nanoTime());
+          result.whenCompleteAsync((_, _) -> pool.withdraw(errand), pool.loop());
         });
   }
 

@@ -191,6 +191,7 @@ class IniConfigTest {
     IniConfig ini =
         read("[pgbouncer]\nauth_file = users.txt\nauth_hba_file = missing\npkt_buf = 8192");
     assertThat(ini.config().auth().users()).isEqualTo(Map.of("zoë", "pä\"ss"));
+    assertThat(ini.config().auth().userFile()).isTrue();
     assertThat(ini.notes()).hasSize(2).allMatch(note -> note.contains("has no effect"));
     assertThat(ini.watchedFiles().values()).containsExactly(folder.resolve("users.txt"));
   }

@@ -208,6 +208,9 @@ class ClientTlsTest {
     assertThat(gate.refusal("salted", "", "sslmode=require")).contains("certificate is required");
     assertThat(gate.refusal("trusted", "", showing(Certificates.client("trusted", CA))))
         .contains("not in the pooler's user list");
+    gate.set("auth.users", Map.of()).set("auth.userFile", true);
+    assertThat(gate.refusal("salted", "", showing(Certificates.client("salted", CA))))
+        .contains("not in the pooler's user list");
   }
 
   @Test
@@ -239,6 +242,18 @@ class ClientTlsTest {
     assertThat(gate.refusal("hashed", "wrong", showing(Certificates.client("x", CA))))
         .startsWith("28P01");
     assertThat(gate.refusal("hashed", PASSWORD, "sslmode=require")).startsWith("28000");
+  }
+
+  @Test
+  void aDistinguishedNameIsSpeltAsOnPostgres() throws Exception {
+    String subject = "emailAddress=a@shop.test,serialNumber=7,CN=shop";
+    gate.set("clientTls.ca", CA.getCertificatePEM())
+        .set("auth.ident", "apps \"" + subject + "\" salted");
+    gate.hba("hostssl all all all cert map=apps clientname=DN");
+    assertThat(
+            gate.logIn(
+                "salted", "", showing(Certificates.named("").subject(subject).buildIssuedBy(CA))))
+        .isEqualTo("salted");
   }
 
   @Test

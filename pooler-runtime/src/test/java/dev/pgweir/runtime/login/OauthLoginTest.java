@@ -115,7 +115,7 @@ class OauthLoginTest {
             claims().audience("other"),
             claims().subject("salted"),
             claims().claim("scope", "openid"),
-            claims().claim("exp", Instant.now().getEpochSecond() - 600),
+            claims().claim("exp", Instant.now().getEpochSecond() - 61),
             claims().claim("exp", null))) {
       assertThat(logIn("trusted", bearer(wrong, key))).isEqualTo(REFUSED);
     }

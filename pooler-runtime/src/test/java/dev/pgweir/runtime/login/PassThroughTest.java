@@ -8,18 +8,22 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.pgweir.api.settings.AuthType;
+import dev.pgweir.api.settings.Host;
 import dev.pgweir.api.settings.PoolMode;
 import dev.pgweir.api.settings.Settings;
+import dev.pgweir.testkit.Ports;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collections;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.Executors;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Logins by users that the pooler has never been told about. */
@@ -184,5 +188,47 @@ class PassThroughTest {
     await()
         .atMost(Duration.ofSeconds(30))
         .until(() -> gate.refusal(role, "first").equals("let in"));
+  }
+
+  @Test
+  void delegateRefusesAPasswordThatPostgresWouldHangUpOn() throws Exception {
+    gate.tls().method(AuthType.DELEGATE);
+    assertThat(gate.refusal("cleartext", "x".repeat(65_530))).startsWith("28P01");
+    // The client may find the socket closed before it has written everything and read the error.
+    assertThat(gate.refusal("cleartext", "x".repeat(65_531))).matches("(?s)08(P01|001) .*");
+    assertThat(gate.logIn("cleartext", PASSWORD)).isEqualTo("cleartext");
+  }
+
+  @Test
+  void delegateMakesRoomWhenItsOwnServersFillTheRolesLimit() throws Exception {
+    sql("ALTER ROLE " + role + " CONNECTION LIMIT 2");
+    gate.tls().method(AuthType.DELEGATE).set("auth.settings.delegateCacheTtl", 0.0);
+    gate.set("poolMode", PoolMode.TRANSACTION);
+    for (int login = 0; login < 5; login++) {
+      assertThat(gate.logIn(role, "first")).isEqualTo(role);
+    }
+  }
+
+  @Test
+  void lookupsWhoseClientsHaveGoneHoldUpNoOtherDatabase() throws Exception {
+    lookUpAsSuperuser();
+    var nowhere = List.of(new Host("127.0.0.1", Ports.free()));
+    gate.set(
+        "databases",
+        Map.of("postgres", Gate.ENTRY, "down", Settings.with(Gate.ENTRY, "hosts", nowhere)));
+    gate.set("limits.maxPendingLogins", 2).set("timeouts.clientLoginTimeout", 0.1);
+    for (int login = 0; login < 2; login++) {
+      assertThat(gate.refusal(role, "first", "database=down")).startsWith("57014");
+    }
+    assertThat(gate.set("timeouts.clientLoginTimeout", 60.0).logIn(role, "first")).isEqualTo(role);
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"DELEGATE", "SCRAM_SHA_256"})
+  void anAdministratorIsToldWhenThePauseKeepsItsLoginFromBeingChecked(AuthType method) {
+    lookUpAsSuperuser();
+    gate.tls().method(method).set("auth.settings.authDbname", "postgres").set("paused", true);
+    assertThat(gate.refusal(role, "first", "database=pgbouncer"))
+        .startsWith("57P03 FATAL: authentication database \"postgres\" is paused");
   }
 }

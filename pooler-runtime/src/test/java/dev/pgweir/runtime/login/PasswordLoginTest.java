@@ -133,14 +133,14 @@ class PasswordLoginTest {
 
   @Test
   void theLongestPasswordMayArriveInPieces() {
-    String longest = "x".repeat(65_535);
+    String longest = "x".repeat(65_530);
     gate.method(AuthType.PLAIN).user("trusted", longest);
     try (var client = gate.wire("trusted", longest).open().splitInto(999).logIn()) {
       assertThat(client.value("SELECT 1")).isEqualTo("1");
     }
     Login login = gate.wire("trusted", "");
     try (var client = login.open().sendBytes(login.startupPacket())) {
-      client.sendBytes(new Fields().int8('p').int32(65_541).toBytes());
+      client.sendBytes(new Fields().int8('p').int32(65_536).toBytes());
       assertThat(client.readUntilClosed().getLast().message()).contains("invalid message length");
     }
   }
@@ -159,6 +159,18 @@ class PasswordLoginTest {
     }
     assertThat(gate.refusal(role, "old")).startsWith("28P01");
     assertThat(gate.logIn(role, "new")).isEqualTo(role);
+  }
+
+  @Test
+  void aRuleForReplicationOpensNeitherTheConsoleNorAnOrdinarySession() {
+    gate.hba("host replication all all trust\nhost all all all reject");
+    gate.set("auth.settings.adminUsers", List.of("salted"));
+    Login toConsole =
+        gate.wire("salted", "").database("pgbouncer").parameter("replication", "true");
+    assertThatThrownBy(toConsole::connect).hasMessageContaining("28000");
+    gate.set("pooling.ignoreStartupParameters", List.of("replication"));
+    Login ordinary = gate.wire("salted", "").parameter("replication", "true");
+    assertThatThrownBy(ordinary::connect).hasMessageContaining("28000");
   }
 
   @Test
