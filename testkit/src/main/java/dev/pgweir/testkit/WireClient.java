@@ -106,6 +106,16 @@ public final class WireClient implements AutoCloseable {
   }
 
   /** Sends the messages in one write. */
+  /** Keeps the system from growing the receive buffer, so that unread answers soon back up. */
+  public WireClient smallReceiveBuffer() {
+    try {
+      plain.setReceiveBufferSize(64 * 1024);
+      return this;
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
   public WireClient send(Request... requests) {
     return sendBytes(Request.encode(requests));
   }

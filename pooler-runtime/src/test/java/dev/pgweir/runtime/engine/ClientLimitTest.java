@@ -63,12 +63,19 @@ class ClientLimitTest {
 
   @Test
   void aSlowReaderDoesNotHoldUpTheCatalogCheckThatOthersWaitFor() {
-    WireClient other = rig.client();
-    WireClient slow = rig.client();
-    slow.send(query("CREATE TABLE t (); SELECT repeat('x', 30000), generate_series(1, 1000)"));
-    while (slow.read().type() != 'Z') {
-      assertThat(other.value("SELECT abs(-1)")).isEqualTo("1");
+    WireClient other = rig.set("tcp_socket_buffer=100000").client();
+    WireClient deaf = rig.client().smallReceiveBuffer();
+    rig.given("CREATE SEQUENCE s");
+    // Each answer comes in one piece, so the one that fills the socket also ends its transaction.
+    String sql = "GRANT USAGE ON SEQUENCE s TO PUBLIC; SELECT nextval('s'), repeat('x', 900)";
+    for (int sent = 1, late = 0; late < 100; sent++) {
+      deaf.send(query(sql));
+      for (late = 0; late < 100 && !other.value("SELECT last_value FROM s").equals("" + sent); ) {
+        other.run("SELECT pg_sleep(0.001)");
+        late++;
+      }
     }
+    assertThat(other.value("SELECT 1")).isEqualTo("1");
   }
 
   @Test
