@@ -132,7 +132,7 @@ final class ManagedPooler {
     attempt(() -> {
       owned.ensure(objects.configSecret(kept));
       if (spec != null) {
-        ensureWorkload(spec, objects, keys);
+        ensureWorkload(spec, objects, keys, kept);
       }
     });
   }
@@ -163,14 +163,14 @@ final class ManagedPooler {
   }
 
   private void ensureWorkload(
-      ConnectionPoolerSpec spec, DesiredObjects objects, Certificates keys) {
+      ConnectionPoolerSpec spec, DesiredObjects objects, Certificates keys, PoolerConfig stored) {
     owned.ensure(objects.service(spec.service()));
     if (spec.networkPolicy().enabled()) {
       owned.ensure(objects.networkPolicy(spec.networkPolicy(), settings.namespace()));
     } else {
       owned.remove(NetworkPolicy.class, names.name());
     }
-    owned.ensure(objects.deployment(spec, settings.image(), keys));
+    owned.ensure(objects.deployment(spec, settings.image(), keys, stored.listening().eventLoops()));
     if (spec.replicas() > 1) {
       owned.ensure(objects.disruptionBudget());
     } else {

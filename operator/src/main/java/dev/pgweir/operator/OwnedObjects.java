@@ -8,6 +8,7 @@ import dev.pgweir.operator.desired.Problem;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
+import io.fabric8.kubernetes.api.model.PodTemplateSpec;
 import io.fabric8.kubernetes.api.model.Service;
 import io.fabric8.kubernetes.api.model.apps.Deployment;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -30,8 +31,6 @@ import java.util.function.Supplier;
 final class OwnedObjects {
   /** Lists the label and annotation keys that the operator set, so that it can remove them. */
   private static final String OWN_KEYS = "pgweir.dev/own-keys";
-
-  private static final String RESTARTED_AT = "kubectl.kubernetes.io/restartedAt";
 
   /**
    * Bounds the requests of a burst of new resources. Reconciles themselves are not bounded, so the
@@ -90,10 +89,10 @@ final class OwnedObjects {
         && (version(actual) <= last.version() || last.answered().equals(digest(actual, own)))) {
       return;
     }
-    var keys = new TreeSet<String>();
-    own.getLabels().keySet().forEach(label -> keys.add("label:" + label));
-    keys.addAll(own.getAnnotations().keySet());
-    wanted.getMetadata().getAnnotations().put(OWN_KEYS, String.join(" ", keys));
+    listOwnKeys(wanted.getMetadata());
+    if (wanted instanceof Deployment deployment) {
+      listOwnKeys(deployment.getSpec().getTemplate().getMetadata());
+    }
     metrics.wrote(wanted.getKind());
     HasMetadata answer =
         inTurn(
@@ -124,22 +123,10 @@ final class OwnedObjects {
 
   /** The wanted object, with what others may rightly have added to the actual one. */
   private static HasMetadata over(HasMetadata actual, HasMetadata wanted) {
-    ObjectMeta merged = new ObjectMetaBuilder(actual.getMetadata()).build();
-    for (String key : merged.getAnnotations().getOrDefault(OWN_KEYS, "").split(" ", -1)) {
-      merged.getAnnotations().remove(key);
-      if (key.startsWith("label:")) {
-        merged.getLabels().remove(key.substring("label:".length()));
-      }
-    }
-    merged.getLabels().putAll(wanted.getMetadata().getLabels());
-    merged.getAnnotations().putAll(wanted.getMetadata().getAnnotations());
-    wanted.setMetadata(merged);
+    wanted.setMetadata(over(actual.getMetadata(), wanted.getMetadata()));
     if (actual instanceof Deployment was && wanted instanceof Deployment next) {
-      String restarted =
-          was.getSpec().getTemplate().getMetadata().getAnnotations().get(RESTARTED_AT);
-      if (restarted != null) {
-        next.getSpec().getTemplate().getMetadata().getAnnotations().put(RESTARTED_AT, restarted);
-      }
+      PodTemplateSpec pods = next.getSpec().getTemplate();
+      pods.setMetadata(over(was.getSpec().getTemplate().getMetadata(), pods.getMetadata()));
     } else if (actual instanceof Service was
         && wanted instanceof Service next
         && next.getSpec().getType().equals(was.getSpec().getType())) {
@@ -147,6 +134,26 @@ final class OwnedObjects {
       next.getSpec().setLoadBalancerClass(was.getSpec().getLoadBalancerClass());
     }
     return wanted;
+  }
+
+  private static ObjectMeta over(ObjectMeta actual, ObjectMeta wanted) {
+    ObjectMeta merged = new ObjectMetaBuilder(actual).build();
+    for (String key : merged.getAnnotations().getOrDefault(OWN_KEYS, "").split(" ", -1)) {
+      merged.getAnnotations().remove(key);
+      if (key.startsWith("label:")) {
+        merged.getLabels().remove(key.substring("label:".length()));
+      }
+    }
+    merged.getLabels().putAll(wanted.getLabels());
+    merged.getAnnotations().putAll(wanted.getAnnotations());
+    return merged;
+  }
+
+  private static void listOwnKeys(ObjectMeta own) {
+    var keys = new TreeSet<String>();
+    own.getLabels().keySet().forEach(label -> keys.add("label:" + label));
+    keys.addAll(own.getAnnotations().keySet());
+    own.getAnnotations().put(OWN_KEYS, String.join(" ", keys));
   }
 
   /** Covers an object's content, and its values for the labels and annotations in {@code own}. */

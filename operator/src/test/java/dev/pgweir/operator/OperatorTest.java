@@ -207,6 +207,50 @@ class OperatorTest {
     assertThat(shop.ask(pod(1), "SELECT 1")).isEqualTo("1");
   }
 
+  private static Map<String, String> podAnnotations() {
+    return client
+        .apps()
+        .deployments()
+        .withName(NAME)
+        .require()
+        .getSpec()
+        .getTemplate()
+        .getMetadata()
+        .getAnnotations();
+  }
+
+  @Test
+  void thePodTemplateKeepsOthersAnnotationsAndFollowsTheSpecsOwn() {
+    String restarted = "kubectl.kubernetes.io/restartedAt";
+    apply("pods: {annotations: {%s: first}}".formatted(restarted));
+    eventually().until(() -> "first".equals(podAnnotations().get(restarted)));
+    client
+        .apps()
+        .deployments()
+        .withName(NAME)
+        .edit(deployment -> {
+          deployment.getSpec().getTemplate().getMetadata().getAnnotations().put("theirs", "yes");
+          return deployment;
+        });
+
+    apply("pods: {annotations: {%s: second}}".formatted(restarted));
+    eventually().until(() -> "second".equals(podAnnotations().get(restarted)));
+    apply("pods: null");
+    eventually().until(() -> !podAnnotations().containsKey(restarted));
+    assertThat(podAnnotations()).containsEntry("theirs", "yes");
+  }
+
+  @Test
+  void podsRestartForNewEventLoopsOnlyOnceTheyWouldBootWithThem() {
+    poolers.edit(NAME, "{pods: {eventLoops: 3}, auth: {userSecrets: [shop-app, late]}}");
+    poolers.await(NAME, "ConfigApplied", "SecretMissing");
+    assertThat(podAnnotations()).doesNotContainEntry("pgweir.dev/event-loops", "3");
+
+    poolers.login("late", "late", "secret");
+    eventually().until(() -> "3".equals(podAnnotations().get("pgweir.dev/event-loops")));
+    apply("{pods: null, auth: {userSecrets: [shop-app]}}");
+  }
+
   @Test
   void driftIsRepairedAndWhatOthersAddedIsKept() {
     apply("service: {annotations: {ours: 'yes'}}");

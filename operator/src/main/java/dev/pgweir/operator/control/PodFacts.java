@@ -44,6 +44,7 @@ public record PodFacts(
     return labelled.stream()
         .filter(pod -> belongsToDeployment(pod, names) && pod.getStatus() != null)
         .filter(pod -> !Arrays.asList("Succeeded", "Failed").contains(pod.getStatus().getPhase()))
+        .filter(pod -> !isOverdue(pod))
         .map(PodFacts::of)
         .sorted(Comparator.comparing(PodFacts::name))
         .toList();
@@ -55,6 +56,12 @@ public record PodFacts(
 
   PodFacts asLeaving() {
     return new PodFacts(name, process, started, address, clientPort, controlPort, false, true, "");
+  }
+
+  /** A pod on a lost node stays listed as running for as long as its Node exists. */
+  private static boolean isOverdue(Pod pod) {
+    return pod.isMarkedForDeletion()
+        && Instant.parse(pod.getMetadata().getDeletionTimestamp()).isBefore(Instant.now());
   }
 
   /** This only keeps a stray pod from being waited for. Trust comes from the certificate. */

@@ -109,14 +109,15 @@ public final class DesiredObjects {
   /**
    * Its pod template holds no pool setting and no credential, so those change without a restart.
    */
-  public Deployment deployment(ConnectionPoolerSpec spec, String image, Certificates certificates) {
+  public Deployment deployment(
+      ConnectionPoolerSpec spec, String image, Certificates certificates, int storedEventLoops) {
     var podMetadata =
         new ObjectMetaBuilder()
             .withLabels(labelsWith(spec.pods().labels()))
             .addToAnnotations(spec.pods().annotations())
             // Pods read these two from the configuration only at start.
             .addToAnnotations("pgweir.dev/ca-key", certificates.caKeyId())
-            .addToAnnotations("pgweir.dev/event-loops", String.valueOf(spec.pods().eventLoops()));
+            .addToAnnotations("pgweir.dev/event-loops", String.valueOf(storedEventLoops));
     var strategy =
         new DeploymentStrategyBuilder()
             .withType("RollingUpdate")

@@ -77,7 +77,7 @@ class DesiredTest {
   private static PodTemplateSpec template(String spec) throws IOException {
     ConnectionPooler pooler = pooler("auth: {}\n" + spec);
     return new DesiredObjects(pooler)
-        .deployment(pooler.readSpec(), "image", KEYS)
+        .deployment(pooler.readSpec(), "image", KEYS, 0)
         .getSpec()
         .getTemplate();
   }
