@@ -38,6 +38,7 @@ final class Check {
 
   private static final double URGENT_INTERVAL = 0.1;
   private static final double KNOCK_INTERVAL = 5;
+  private static final double RECONNECT_INTERVAL = 30;
 
   /** A kept connection only makes way for a client that has waited this long. */
   private static final long HEAD_START_NANOS = 1_000_000_000;
@@ -303,7 +304,12 @@ final class Check {
           }
           topology.record(node, reading);
           // One address may be a balancer's, and only a new connection shows where it leads now.
-          boolean stale = !needs.several() && (needs.urgent() || node.isDemoted(Topology.now()));
+          double now = Topology.now();
+          boolean stale =
+              !needs.several()
+                  && (needs.urgent()
+                      || node.isDemoted(now)
+                      || now > permitSince + RECONNECT_INTERVAL);
           if (account == null
               || stale
               || node.health == Health.FULL

@@ -46,6 +46,11 @@ public final class Endpoint {
     return down;
   }
 
+  /** Whether the primary that it led to at this {@link System#nanoTime} has been replaced. */
+  public boolean replacedSince(long time) {
+    return time - node.replacedBefore < 0;
+  }
+
   /** Whether its address has moved on to a primary, leaving its servers on a demoted one. */
   public boolean stranded() {
     return node.endpoint != this;

@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -56,11 +57,11 @@ final class HostName {
     if (!needsLookup || lookingUp) {
       return false;
     }
+    boolean inDoubt = nodes().stream().anyMatch(node -> node.health == Health.DOWN);
     if (problem.isEmpty()) {
-      boolean inDoubt = nodes().stream().anyMatch(node -> node.health == Health.DOWN);
       lookingUp = now >= resolvedAt + Math.max(0.5, inDoubt ? 0 : network.dnsMaxTtl());
     } else {
-      lookingUp = backoff.isDue(now, Math.max(0.5, network.dnsNxdomainTtl()));
+      lookingUp = backoff.isDue(now, Math.max(0.5, inDoubt ? 0 : network.dnsNxdomainTtl()));
     }
     return lookingUp;
   }
@@ -118,6 +119,11 @@ final class HostName {
       second.addAll(0, first);
     }
     return second;
+  }
+
+  /** Those in use, and the IPv4 ones, whose return must be seen. */
+  Stream<Node> checkedNodes() {
+    return Stream.concat(nodes().stream(), family(false).stream()).distinct();
   }
 
   private List<Node> family(boolean six) {

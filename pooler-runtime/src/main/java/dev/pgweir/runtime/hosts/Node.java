@@ -51,6 +51,11 @@ final class Node {
   /** Whether there is reason to check it before its time. */
   boolean suspect;
 
+  /** Servers opened to a primary before this, by {@link System#nanoTime}, are on a replaced one. */
+  volatile long replacedBefore = System.nanoTime();
+
+  private @Nullable Reading lastPrimary;
+  private long lastPrimaryAt;
   private double failedAt = NEVER;
   private double demotedAt = NEVER;
   private boolean unreachable;
@@ -148,6 +153,19 @@ final class Node {
   void promotedInPlace(double now) {
     demotedAt = NEVER;
     changeRole(Role.PRIMARY, now);
+  }
+
+  /** An address such as a Service's can move on from a primary that never closed a connection. */
+  void read(Reading latest) {
+    reading = latest;
+    if (latest.role() == Role.PRIMARY) {
+      if (lastPrimary != null && latest.succeeds(lastPrimary)) {
+        LOG.info("host {} leads to a primary that was promoted later", this);
+        replacedBefore = lastPrimaryAt;
+      }
+      lastPrimary = latest;
+      lastPrimaryAt = System.nanoTime();
+    }
   }
 
   long timeline() {

@@ -73,6 +73,11 @@ record Reading(
     return !system.isEmpty() && system.equals(other.system);
   }
 
+  /** Whether this primary was promoted later than another of its cluster. */
+  boolean succeeds(Reading other) {
+    return sharesHistoryWith(other) && timeline > other.timeline;
+  }
+
   boolean isSameServerAs(Reading other) {
     return started.equals(other.started) && system.equals(other.system);
   }

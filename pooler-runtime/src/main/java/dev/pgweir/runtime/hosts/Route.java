@@ -235,6 +235,9 @@ public final class Route {
     if (nextHosts.stream().noneMatch(hosts::contains)) {
       surveyEnds = Double.POSITIVE_INFINITY;
     }
+    if (!nextHosts.equals(hosts)) {
+      selection = selection.withoutSuccessors();
+    }
     entry = next;
     hosts = nextHosts;
   }
@@ -317,6 +320,10 @@ public final class Route {
 
   List<Node> nodes() {
     return nodes;
+  }
+
+  List<Node> checkedNodes() {
+    return hosts.stream().flatMap(HostName::checkedNodes).toList();
   }
 
   Selection selection() {

@@ -10,6 +10,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param primary the one that gets the writes, whether or not this entry wants it
  * @param late the standbys that are beyond the lag limit
  * @param condemned those whose busy servers should be closed too
+ * @param successors the newer primary, for each that has been replaced
  * @param reasons why an address that is up, and of the right role, is left out
  */
 record Selection(
@@ -25,9 +27,11 @@ record Selection(
     @Nullable Node primary,
     Set<Node> late,
     Set<Node> condemned,
+    Map<Node, Node> successors,
     Map<Node, String> reasons) {
 
-  static final Selection NONE = new Selection(List.of(), null, Set.of(), Set.of(), Map.of());
+  static final Selection NONE =
+      new Selection(List.of(), null, Set.of(), Set.of(), Map.of(), Map.of());
 
   /** With one host there is nowhere else to go, so failures do not retire its servers. */
   Selection ofOnlyHost(List<Node> nodes, Target target, Routing routing) {
@@ -39,7 +43,7 @@ record Selection(
           case PRIMARY -> withRole(nodes, Role.PRIMARY);
           case STANDBY -> without(withRole(nodes, Role.STANDBY), late);
         };
-    return new Selection(accepted, null, late, Set.of(), reasons);
+    return new Selection(accepted, null, late, Set.of(), Map.of(), reasons);
   }
 
   Selection ofSeveral(List<Node> nodes, Target target, Routing routing) {
@@ -49,10 +53,14 @@ record Selection(
     Set<Node> late = target == Target.PRIMARY ? Set.of() : late(nodes, routing, reasons);
     List<Node> standbys = without(withRole(serving, Role.STANDBY), late);
 
+    var nextSuccessors = new HashMap<Node, Node>();
     for (Node claimant : withRole(nodes, Role.PRIMARY)) {
-      for (Node other : withRole(nodes, Role.PRIMARY)) {
+      // A successor that is down may have left its name's addresses.
+      var others = Stream.concat(Stream.ofNullable(successors.get(claimant)), nodes.stream());
+      for (Node other : withRole(others.toList(), Role.PRIMARY)) {
         if (replaces(other, claimant)) {
           condemned.add(claimant);
+          nextSuccessors.put(claimant, other);
           reasons.put(
               claimant,
               "not used: "
@@ -94,7 +102,11 @@ record Selection(
         condemned.add(node);
       }
     }
-    return new Selection(balanced(fit, routing), kept, late, condemned, reasons);
+    return new Selection(balanced(fit, routing), kept, late, condemned, nextSuccessors, reasons);
+  }
+
+  Selection withoutSuccessors() {
+    return new Selection(accepted, primary, late, condemned, Map.of(), reasons);
   }
 
   private List<Node> balanced(List<Node> fit, Routing routing) {
@@ -111,8 +123,7 @@ record Selection(
   private static boolean replaces(Node newer, Node older) {
     return newer.reading != null
         && older.reading != null
-        && newer.reading.sharesHistoryWith(older.reading)
-        && newer.reading.timeline() > older.reading.timeline()
+        && newer.reading.succeeds(older.reading)
         && (newer.health.isServing() || older.promotedAt <= newer.seenAt);
   }
 

@@ -226,7 +226,7 @@ public final class Topology implements AutoCloseable {
     var needs = new HashMap<Node, Needs>();
     for (Route route : routes.values()) {
       Needs own = Needs.of(route, now);
-      route.nodes().forEach(node -> needs.merge(node, own, Needs::and));
+      route.checkedNodes().forEach(node -> needs.merge(node, own, Needs::and));
     }
     needs.forEach((node, own) -> checks.computeIfAbsent(node, _ -> new Check(this, node, own)));
     return needs;
@@ -308,7 +308,7 @@ public final class Topology implements AutoCloseable {
         || node.mayRetry(now - 5, 5, false)) {
       node.up(reading.role(), now);
     }
-    node.reading = reading;
+    node.read(reading);
     if (reading.system().isEmpty()) {
       return;
     }

@@ -203,6 +203,11 @@ public final class PooledServer extends ServerConnection {
     return endpoint.stranded();
   }
 
+  /** Whether it must be closed even if it is busy. */
+  boolean hostIsGone() {
+    return endpoint.down() || (!onStandby && endpoint.replacedSince(born));
+  }
+
   /** Whether its host has been promoted under it. True is only returned once. */
   boolean takePromotion() {
     boolean promoted = onStandby && "off".equals(reported().get("in_hot_standby"));

@@ -94,7 +94,7 @@ final class Upkeep {
   void sweep(long now) {
     for (PooledServer server : List.copyOf(pool.servers)) {
       if (server.closing()) {
-        if (server.endpoint.down()) {
+        if (server.hostIsGone()) {
           server.channel().close();
         }
         continue;
@@ -103,7 +103,7 @@ final class Upkeep {
         pool.welcomes().clear();
         pool.route().promoted(server.endpoint);
       }
-      if (server.endpoint.down()) {
+      if (server.hostIsGone()) {
         server.close(
             CloseCause.HOST_DOWN,
             PgError.fatal("08006", "server %s is down".formatted(server.endpoint)));

@@ -205,4 +205,28 @@ class FailoverTest {
       }
     }
   }
+
+  @Test
+  void connectionsToAPrimaryThatFellSilentBehindOneAddressEndOnceThatLeadsToItsSuccessor() {
+    try (var network = TcpProxy.to(cluster.primary.port());
+        var service = TcpProxy.to(network.port());
+        var pooler =
+            TestPooler.start(Replicas.ini(List.of(service.port()), "", "monitor_user = postgres"));
+        WireClient busy = pooler.login("rw").connect();
+        WireClient idle = pooler.login("rw").connect()) {
+      busy.run("BEGIN");
+      insert(idle);
+      String checked =
+          "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'pgweir check' AND query_start > '%s'"
+              .formatted(cluster.primary.sql("postgres", "SELECT now() + '1.5 s'"));
+      eventually().until(() -> "1".equals(cluster.primary.sql("postgres", checked)));
+
+      network.blackHole();
+      Replicas.promote(cluster.first);
+      service.redirect(cluster.first.port());
+
+      assertThat(busy.readUntilClosed().getLast().sqlState()).isEqualTo("08006");
+      assertThat(idle.value("SHOW cluster_name")).isEqualTo("first");
+    }
+  }
 }

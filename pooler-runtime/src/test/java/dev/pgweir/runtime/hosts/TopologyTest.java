@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.pgweir.api.control.Monitor;
 import dev.pgweir.api.settings.Balance;
 import dev.pgweir.api.settings.Host;
+import dev.pgweir.api.settings.Network;
 import dev.pgweir.api.settings.Settings;
 import dev.pgweir.api.settings.Target;
 import dev.pgweir.runtime.wire.PgError;
@@ -19,6 +20,7 @@ import dev.pgweir.testkit.TcpProxy;
 import dev.pgweir.testkit.TestPostgres;
 import java.net.ConnectException;
 import java.net.InetAddress;
+import java.net.UnknownHostException;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -189,6 +191,18 @@ class TopologyTest {
     name.nodes().getFirst().failed(Health.DOWN, new ConnectException("refused"), 0);
     name.nodes().getLast().up(Role.PRIMARY, 0);
     assertThat(name.nodes()).map(Node::address).containsExactly("::1");
+    assertThat(name.checkedNodes()).map(Node::address).containsExactly("::1", "127.0.0.1");
+  }
+
+  @Test
+  void aNameThatHasGoneWithItsServerIsLookedUpTwiceASecond() {
+    var name = new HostName(new Host("pg-0", 5432));
+    name.resolved(List.of(InetAddress.ofLiteral("127.0.0.1")), 0);
+    name.nodes().getFirst().failed(Health.DOWN, new ConnectException("refused"), 0);
+    for (double now = 1; now < 30; now += 0.6) {
+      assertThat(name.beginLookup(Settings.defaults(Network.class), now)).isTrue();
+      name.notResolved(new UnknownHostException("pg-0"), now);
+    }
   }
 
   @Test
@@ -277,6 +291,29 @@ class TopologyTest {
       eventually().until(() -> hosts.view(promoted.port()).health() != Health.UP);
       eventually().until(() -> route.pick(_ -> 0) == null);
       assertThat(route.whyNone()).contains("promoted later");
+
+      hosts.use(entry(null, primary.port(), standby.port()));
+      assertThat(port(hosts.connect(route))).isEqualTo(primary.port());
+    }
+  }
+
+  @Test
+  void aReplacedPrimaryStaysOutWhenItsSuccessorLeavesDns() {
+    try (var promoted = TestPostgres.builder().startStandbyOf(primary)) {
+      hosts.names.put("new", List.of("127.0.0.1"));
+      var old = new Host(TestPostgres.HOST, primary.port());
+      Route route =
+          hosts.set("monitor", SUPERUSER).use(entry(null, old, new Host("new", promoted.port())));
+      promoted.promote();
+      eventually().until(() -> hosts.view(primary.port()).detail().contains("promoted later"));
+
+      promoted.kill();
+      hosts.names.put("new", List.of("127.0.0.2"));
+      eventually()
+          .until(() ->
+              hosts.view(promoted.port()).address().equals("127.0.0.2")
+                  && hosts.view(promoted.port()).health() == Health.DOWN);
+      assertThat(route.endpoints()).isEmpty();
 
       hosts.use(entry(null, primary.port(), standby.port()));
       assertThat(port(hosts.connect(route))).isEqualTo(primary.port());
