@@ -44,6 +44,13 @@ import org.slf4j.LoggerFactory;
  */
 final class ClientSession extends Claim implements Member, Tenant {
   private static final int MAX_UNREAD = 8 * 1024;
+
+  /**
+   * How much of a waiting client's requests a cancel reads, until nothing has come for a moment.
+   */
+  private static final int MAX_CANCELLED = 64 * 1024;
+
+  private static final int QUIET_MILLIS = 20;
   private static final int CLOSE_SECONDS = 5;
   private static final Logger LOG = LoggerFactory.getLogger(ClientSession.class);
 
@@ -69,6 +76,7 @@ final class ClientSession extends Claim implements Member, Tenant {
   private boolean pumping;
   private boolean pumpAgain;
   private boolean throttled;
+  private int cancelsReadingAhead;
   private boolean bulk;
 
   /** The batch that holds its request, if one does. */
@@ -204,7 +212,8 @@ final class ClientSession extends Claim implements Member, Tenant {
     } else {
       inlet.trim();
     }
-    boolean full = inlet.bytes().readableBytes() >= Math.max(MAX_UNREAD, requests.bytesWanted());
+    int most = cancelsReadingAhead > 0 ? MAX_CANCELLED : MAX_UNREAD;
+    boolean full = inlet.bytes().readableBytes() >= Math.max(most, requests.bytesWanted());
     if (bulk != (server != null)) {
       bulk = !bulk;
       ReadSize.allowBulk(channel, bulk);
@@ -283,19 +292,43 @@ final class ClientSession extends Claim implements Member, Tenant {
 
   /** Cancels its request wherever that is, and runs {@code done} once that has taken effect. */
   void cancel(Runnable done) {
-    if (ended || greeter != null) {
-      done.run();
+    if (!throttled || !requests.anyUnsent()) {
+      cancelNow(done);
       return;
     }
-    boolean unsent = requests.cancelUnsent();
-    if (!lease.cancel(done)) {
-      if (unsent) {
-        if (lease.server() == null) {
-          leaveQueue();
-          stopwatch.abandoned(System.nanoTime());
-        }
-        progressed();
+    // What is still in the socket must fail too, or it would run without the requests before it.
+    cancelsReadingAhead++;
+    progressed();
+    cancelOnceQuiet(done);
+  }
+
+  private void cancelOnceQuiet(Runnable done) {
+    int before = inlet.bytes().readableBytes();
+    Runnable look =
+        () -> {
+          if (inlet.bytes().readableBytes() > before) {
+            cancelOnceQuiet(done);
+          } else {
+            cancelNow(done);
+            cancelsReadingAhead--;
+          }
+        };
+    pool.loop().schedule(look, QUIET_MILLIS, TimeUnit.MILLISECONDS);
+  }
+
+  private void cancelNow(Runnable done) {
+    boolean unsent = !ended && greeter == null && requests.anyUnsent();
+    if (unsent && throttled) {
+      end(CloseCause.CANCELLED_UNREAD, Requests.CANCELLED.asFatal());
+    } else if (unsent) {
+      requests.cancelUnsent();
+      if (lease.server() == null) {
+        leaveQueue();
+        stopwatch.abandoned(System.nanoTime());
       }
+    }
+    if (ended || greeter != null || !lease.cancel(done)) {
+      progressed();
       done.run();
     }
   }

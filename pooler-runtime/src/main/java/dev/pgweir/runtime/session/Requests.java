@@ -30,7 +30,7 @@ final class Requests {
   /** Further requests wait until these have been answered. */
   private static final int MAX_PIPELINE = 8192;
 
-  private static final PgError CANCELLED =
+  static final PgError CANCELLED =
       PgError.error("57014", "canceling statement due to user request");
 
   final CopyIn copy;
@@ -63,8 +63,8 @@ final class Requests {
   /** Whether the present message waits for the answer to something sent on its behalf. */
   private boolean heldBack;
 
-  /** Whether requests are being failed, until the client has sent no more. */
-  private boolean cancelled;
+  /** A request that begins within this many unread bytes has been cancelled. */
+  private long cancelledBytes;
 
   /** Whether the client has sent a Query or FunctionCall inside a pipeline since its last Sync. */
   private boolean mixedPipeline;
@@ -115,7 +115,6 @@ final class Requests {
     while (!session.ended() && (remaining > 0 ? pass(in) : next(in))) {
       flushedAt = -1;
     }
-    cancelled &= in.isReadable() || remaining > 0;
     return in.readerIndex() != first;
   }
 
@@ -267,7 +266,7 @@ final class Requests {
     }
     if (server == null) {
       return !session.out().congested()
-          && (cancelled ? failWithoutServer() : forwarder.withoutServer(message));
+          && (cancelledBytes > 0 ? failWithoutServer() : forwarder.withoutServer(message));
     }
     if (server.out().congested()) {
       return false;
@@ -281,7 +280,12 @@ final class Requests {
     }
     barrier = false;
     holdsSync = false;
-    boolean sent = cancelled ? session.named.fail(CANCELLED) : forwarder.send(message, server);
+    if (server.status() == 'E') {
+      // An aborted transaction fails the rest by itself, and a ROLLBACK among them must work.
+      cancelledBytes = 0;
+    }
+    boolean sent =
+        cancelledBytes > 0 ? session.named.fail(CANCELLED) : forwarder.send(message, server);
     boolean extended = message.type != 'Q' && message.type != 'F';
     openedForQuery = !sent && !extended && !clientPipeline && injected;
     injected = false;
@@ -363,31 +367,24 @@ final class Requests {
     remaining = message.size;
     dropping = drop;
     heldBack = false;
-    if (cancelled) {
-      // An aborted transaction fails the rest by itself, and a ROLLBACK among them must work.
-      PooledServer server = session.lease.server();
-      cancelled = server == null || server.status() == 'I';
-    }
+    cancelledBytes = Math.max(0, cancelledBytes - message.size);
     batchable.forget();
     room.release();
     return true;
   }
 
-  /**
-   * Has the requests fail that wait for a server, or for the pooler's own work on it. Returns false
-   * if there are none.
-   *
-   * <p>Outside a transaction they all fail, as the first may be the BEGIN or SET that the others
-   * rely on.
-   */
-  boolean cancelUnsent() {
-    PooledServer server = session.lease.server();
+  /** Whether a request waits for a server, or for the pooler's own work on it. */
+  boolean anyUnsent() {
     boolean waiting =
-        server == null
+        session.lease.server() == null
             ? session.queued() || session.batch != null
             : heldBack || session.lease.unused() || session.lease.handingOver();
-    cancelled |= waiting && remaining == 0 && session.inlet().bytes().isReadable();
-    return cancelled;
+    return waiting && remaining == 0 && session.inlet().bytes().isReadable();
+  }
+
+  /** Has all that have been read fail, as the first may be the BEGIN or SET of the others. */
+  void cancelUnsent() {
+    cancelledBytes = session.inlet().bytes().readableBytes();
   }
 
   private boolean failWithoutServer() {

@@ -20,6 +20,7 @@ import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
@@ -101,7 +102,7 @@ class CancelTest {
   }
 
   @ParameterizedTest
-  @ValueSource(ints = {1, 100_000})
+  @ValueSource(ints = {1, 30_000})
   void whatIsQueuedBehindACancelledBeginDoesNotRunWithoutIt(int size) {
     rig.given("CREATE TABLE t (v text)");
     WireClient client = rig.client();
@@ -114,6 +115,41 @@ class CancelTest {
     }
     holder.run("COMMIT");
     assertThat(client.value("SELECT count(*) FROM t")).isEqualTo("0");
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1_000, 3_000})
+  void noneOfALongQueuedPipelineRunsAfterACancel(int writes) {
+    rig.given("CREATE TABLE t (n int)");
+    WireClient client = rig.client();
+    WireClient holder = rig.holder();
+    // 32 bytes each, so that the pooler's reads end between two of them.
+    Request write = query("INSERT INTO t VALUES (111)");
+    rig.enqueue(client, join(query("%-26s".formatted("BEGIN")), Collections.nCopies(writes, write)))
+        .cancel();
+    holder.run("COMMIT");
+    if (writes * 32 < 64 * 1024) {
+      IntStream.rangeClosed(0, writes).forEach(_ -> assertCancelled(client));
+      assertThat(client.value("SELECT 1")).isEqualTo("1");
+    } else {
+      Rig.assertEndedBy(client, "57014", "canceling statement");
+    }
+    assertThat(holder.value("SELECT count(*) FROM t")).isEqualTo("0");
+  }
+
+  @Test
+  void aRollbackBehindACancelledStatementThatWasBeingParsedAgainWorks() {
+    rig.given("CREATE TABLE t (n int)");
+    WireClient client = rig.client().send(prepare("s", "SELECT * FROM t"));
+    client.readSuccess();
+    rig.client().run("SELECT count(*) FROM pg_prepared_statements");
+    rig.sql("BEGIN; LOCK t");
+    client.send(join(unnamed("BEGIN"), call("s"), query("ROLLBACK")));
+    rig.awaitBlocked(1);
+    client.cancel();
+    assertThat(client.readUntilReady().toString()).contains("ERROR 57014").endsWith("Ready E]");
+    assertThat(Reply.types(client.readUntilReady())).isEqualTo("CZ");
+    rig.sql("COMMIT");
   }
 
   @Test
