@@ -13,6 +13,7 @@ import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** An immutable look at one database: for each name, the effects of all the code it reaches. */
@@ -30,6 +31,12 @@ public final class Catalog {
 
   /** It may keep anything in the backend's memory, where no query can see or clear it. */
   private static final Effects OF_PRIVATE_C_CODE = Effects.of(Effect.PERMANENT);
+
+  /**
+   * An immutable routine that reads a setting leaves one client's value in cached plans, so the
+   * server must be reset before another has it.
+   */
+  private static final Effects OF_SETTING_IN_PLAN = Effects.of(Effect.WRITES, Effect.DYNAMIC);
 
   private final Map<Use, Map<String, Effects>> effects;
   private final Map<Long, Effects> byOid = new HashMap<>();
@@ -150,10 +157,18 @@ public final class Catalog {
       graph.give(routine, column(row, 2).equals("v") ? WRITES : Effects.NONE);
       graph.give(routine, column(row, 5).equals("t") ? OF_PRIVATE_C_CODE : Effects.NONE);
     }
+    Graph.Node readSetting = graph.node(Use.CALL, "current_setting");
     for (List<@Nullable String> row : routines) {
       if (row.get(4) != null) {
         Script body = Script.ofRoutine(text(row, 3), text(row, 4));
         graph.addBody(graph.node(Use.CALL, text(row, 1)), body);
+      }
+    }
+    Set<Graph.Node> readSettings = graph.callersOf(readSetting);
+    for (List<@Nullable String> row : routines) {
+      Graph.Node routine = graph.node(Use.CALL, text(row, 1));
+      if (column(row, 2).equals("i") && readSettings.contains(routine)) {
+        graph.give(routine, OF_SETTING_IN_PLAN);
       }
     }
   }

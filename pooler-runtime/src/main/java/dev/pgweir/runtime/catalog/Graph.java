@@ -10,8 +10,10 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.EnumMap;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.BiConsumer;
 
 /**
@@ -90,6 +92,20 @@ final class Graph {
             link(routine, reached);
           }
         });
+  }
+
+  /** The routines that call this one, at any depth. */
+  Set<Node> callersOf(Node routine) {
+    Set<Node> routines = new HashSet<>(named(Use.CALL).values());
+    Set<Node> callers = new HashSet<>();
+    for (var next = new ArrayDeque<>(List.of(routine)); !next.isEmpty(); ) {
+      for (Node from : next.remove().reachedFrom) {
+        if (routines.contains(from) && callers.add(from)) {
+          next.add(from);
+        }
+      }
+    }
+    return callers;
   }
 
   /** For each use, the names that have any effect, with all the effects that they reach. */

@@ -2,12 +2,13 @@ package dev.pgweir.runtime.pool;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.pgweir.runtime.catalog.Catalog;
 import dev.pgweir.runtime.pool.PooledServer.State;
 import dev.pgweir.runtime.server.Rows;
+import dev.pgweir.runtime.sql.Effects;
 import dev.pgweir.runtime.sql.Script;
 import dev.pgweir.runtime.state.Parameters;
 import dev.pgweir.runtime.state.SettingsProbe;
-import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -36,10 +37,20 @@ final class Cleanup {
       then.run();
       return;
     }
-    server.query(sql, rows -> warnIfFailed("connect_query", rows));
     byte[] text = sql.getBytes(UTF_8);
-    Set<String> names = Script.of(text, 0, text.length, true).effects().settings();
-    var probe = new SettingsProbe(Parameters.NONE, names);
+    Script script = Script.of(text, 0, text.length, true);
+    if (script.runsNoUserCode() || pool.catalog().latest() != null) {
+      runConnectQuery(server, sql, script, then);
+    } else {
+      pool.catalog().refresh(server, () -> runConnectQuery(server, sql, script, then));
+    }
+  }
+
+  private void runConnectQuery(PooledServer server, String sql, Script script, Runnable then) {
+    server.query(sql, rows -> warnIfFailed("connect_query", rows));
+    Catalog catalog = pool.catalog().latest();
+    Effects effects = catalog == null ? script.effects() : catalog.effectsOf(script);
+    var probe = new SettingsProbe(Parameters.NONE, effects.settings());
     server.query(
         probe.sql(),
         rows -> {

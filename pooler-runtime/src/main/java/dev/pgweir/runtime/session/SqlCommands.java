@@ -204,7 +204,7 @@ final class SqlCommands {
     Parameters startup = session.state.startup;
     return switch (command) {
       case Command.Reset reset ->
-          SettingsSql.restore(List.of(reset.name()), startup, reset.local());
+          SettingsSql.restore(SettingsSql.resetWith(reset.name()), startup, reset.local());
       case Command.ResetAll _ -> SettingsSql.restoreAll(startup, false);
       case Command.DiscardAll _ -> SettingsSql.restoreAll(startup, true);
       default -> List.of();

@@ -90,6 +90,11 @@ public final class SettingsSql {
     return statements;
   }
 
+  /** The settings that a reset of this one resets. */
+  public static List<String> resetWith(String name) {
+    return name.equals(IDENTITY.getFirst()) ? IDENTITY : List.of(name);
+  }
+
   /** The statements that follow RESET ALL, or DISCARD ALL, which also resets the role. */
   public static List<String> restoreAll(Parameters startup, boolean withRole) {
     var names = new ArrayList<>(startup.values().keySet());

@@ -6,6 +6,7 @@ import static dev.pgweir.runtime.engine.Requests.prepare;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.pgweir.testkit.WireClient;
+import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -102,6 +103,32 @@ class HiddenSettingTest {
         .client()
         .run("SELECT become('" + Rig.GUEST + "')")
         .sees(Rig.GUEST, "SELECT current_user");
+    oracle.assertNoPins();
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "AS 'SELECT current_setting(''app.tenant'')'",
+        "RETURN current_setting('app.tenant')",
+        "AS 'SELECT inner_tenant()'"
+      })
+  void aTenantThatAnImmutableRoutineLeavesInAPlanReachesNoOtherClient(String body) {
+    oracle.given(
+        """
+        CREATE FUNCTION inner_tenant() RETURNS text STABLE RETURN current_setting('app.tenant');
+        CREATE FUNCTION tenant() RETURNS text LANGUAGE sql IMMUTABLE %s;
+        CREATE VIEW mine AS SELECT tenant()
+        """
+            .formatted(body));
+    List<Twin> clients = List.of(oracle.client(), oracle.client(), oracle.client());
+    for (Twin client : clients) {
+      client.run("SET app.tenant = " + clients.indexOf(client));
+      client.succeeds(prepare("s", "TABLE mine"));
+    }
+    for (int round = 0; round < 3; round++) {
+      clients.forEach(client -> client.succeeds(call("s")));
+    }
     oracle.assertNoPins();
   }
 

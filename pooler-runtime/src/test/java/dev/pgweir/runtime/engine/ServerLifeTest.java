@@ -46,6 +46,17 @@ class ServerLifeTest {
   }
 
   @Test
+  void settingsThatTheConnectQueryMakesInARoutineStay() {
+    rig.given(
+        "CREATE PROCEDURE init() LANGUAGE sql AS 'SET app.region = north; SET work_mem = 777'");
+    rig.set("default_pool_size=1").entry("connect_query='CALL init()'");
+    WireClient client = rig.client();
+    rig.client().run("SET app.other = 1");
+    assertThat(client.rows("SELECT current_setting('app.region'), current_setting('work_mem')"))
+        .containsExactly("north|777kB");
+  }
+
+  @Test
   void postgresOwnLoginErrorReachesTheClient() {
     assertThatThrownBy(rig.login().database("missing")::connect)
         .hasMessage("FATAL 3D000 database \"missing\" does not exist");

@@ -183,7 +183,9 @@ class SessionSettingsTest {
             }
             return login;
           });
-      client.run(Oracle.SETTINGS, "RESET ROLE", "RESET ALL", Oracle.SETTINGS).close();
+      client.run(Oracle.SETTINGS, "RESET ROLE", "RESET ALL", Oracle.SETTINGS);
+      client.run("SET SESSION AUTHORIZATION DEFAULT; RESET ALL", "SELECT current_user");
+      client.run("RESET SESSION AUTHORIZATION", "SELECT current_user", Oracle.SETTINGS).close();
     }
   }
 
