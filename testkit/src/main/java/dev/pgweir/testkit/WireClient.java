@@ -105,7 +105,6 @@ public final class WireClient implements AutoCloseable {
     return this;
   }
 
-  /** Sends the messages in one write. */
   /** Keeps the system from growing the receive buffer, so that unread answers soon back up. */
   public WireClient smallReceiveBuffer() {
     try {
@@ -116,6 +115,7 @@ public final class WireClient implements AutoCloseable {
     }
   }
 
+  /** Sends the messages in one write. */
   public WireClient send(Request... requests) {
     return sendBytes(Request.encode(requests));
   }
