@@ -44,13 +44,6 @@ import org.slf4j.LoggerFactory;
  */
 final class ClientSession extends Claim implements Member, Tenant {
   private static final int MAX_UNREAD = 8 * 1024;
-
-  /**
-   * How much of a waiting client's requests a cancel reads, until nothing has come for a moment.
-   */
-  private static final int MAX_CANCELLED = 64 * 1024;
-
-  private static final int QUIET_MILLIS = 20;
   private static final int CLOSE_SECONDS = 5;
   private static final Logger LOG = LoggerFactory.getLogger(ClientSession.class);
 
@@ -61,6 +54,7 @@ final class ClientSession extends Claim implements Member, Tenant {
   final Relay relay = new Relay(this);
   final Lease lease = new Lease(this);
   final Requests requests = new Requests(this);
+  final Canceller canceller = new Canceller(this);
 
   private final Sessions sessions;
   private final Pool pool;
@@ -76,7 +70,6 @@ final class ClientSession extends Claim implements Member, Tenant {
   private boolean pumping;
   private boolean pumpAgain;
   private boolean throttled;
-  private int cancelsReadingAhead;
   private boolean bulk;
 
   /** The batch that holds its request, if one does. */
@@ -118,6 +111,16 @@ final class ClientSession extends Claim implements Member, Tenant {
 
   boolean ended() {
     return ended;
+  }
+
+  /** Whether it has been greeted and has not ended. */
+  boolean inService() {
+    return !ended && greeter == null;
+  }
+
+  /** Whether its socket is left unread for now. */
+  boolean throttled() {
+    return throttled;
   }
 
   boolean replicates() {
@@ -184,7 +187,7 @@ final class ClientSession extends Claim implements Member, Tenant {
 
   private void step() {
     boolean released = lease.advance();
-    if (ended || greeter != null || queued() || batch != null) {
+    if (!inService() || queued() || batch != null) {
       return;
     }
     boolean free = lease.server() == null && requests.betweenRequests();
@@ -212,7 +215,7 @@ final class ClientSession extends Claim implements Member, Tenant {
     } else {
       inlet.trim();
     }
-    int most = cancelsReadingAhead > 0 ? MAX_CANCELLED : MAX_UNREAD;
+    int most = canceller.readsAhead() ? Canceller.MAX_READ_AHEAD : MAX_UNREAD;
     boolean full = inlet.bytes().readableBytes() >= Math.max(most, requests.bytesWanted());
     if (bulk != (server != null)) {
       bulk = !bulk;
@@ -290,50 +293,7 @@ final class ClientSession extends Claim implements Member, Tenant {
     out.flush();
   }
 
-  /** Cancels its request wherever that is, and runs {@code done} once that has taken effect. */
-  void cancel(Runnable done) {
-    if (!throttled || !requests.anyUnsent()) {
-      cancelNow(done);
-      return;
-    }
-    // What is still in the socket must fail too, or it would run without the requests before it.
-    cancelsReadingAhead++;
-    progressed();
-    cancelOnceQuiet(done);
-  }
-
-  private void cancelOnceQuiet(Runnable done) {
-    int before = inlet.bytes().readableBytes();
-    Runnable look =
-        () -> {
-          if (inlet.bytes().readableBytes() > before) {
-            cancelOnceQuiet(done);
-          } else {
-            cancelNow(done);
-            cancelsReadingAhead--;
-          }
-        };
-    pool.loop().schedule(look, QUIET_MILLIS, TimeUnit.MILLISECONDS);
-  }
-
-  private void cancelNow(Runnable done) {
-    boolean unsent = !ended && greeter == null && requests.anyUnsent();
-    if (unsent && throttled) {
-      end(CloseCause.CANCELLED_UNREAD, Requests.CANCELLED.asFatal());
-    } else if (unsent) {
-      requests.cancelUnsent();
-      if (lease.server() == null) {
-        leaveQueue();
-        stopwatch.abandoned(System.nanoTime());
-      }
-    }
-    if (ended || greeter != null || !lease.cancel(done)) {
-      progressed();
-      done.run();
-    }
-  }
-
-  private void leaveQueue() {
+  void leaveQueue() {
     pool.withdraw(this);
     if (batch != null) {
       batch.remove(this);

@@ -164,7 +164,7 @@ public final class Sessions {
     ClientSession session = keys.find(processId, secret);
     if (session != null) {
       var done = new CompletableFuture<Void>();
-      session.pool().loop().execute(() -> session.cancel(() -> done.complete(null)));
+      session.pool().loop().execute(() -> session.canceller.cancel(() -> done.complete(null)));
       return done;
     }
     Fleet fleet = pools.config().fleet();
