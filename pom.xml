@@ -31,6 +31,7 @@
     <image.goal>buildTar</image.goal>
     <image.registry>localhost</image.registry>
     <image.base>eclipse-temurin:25-jre</image.base>
+    <maven.test.redirectTestOutputToFile>true</maven.test.redirectTestOutputToFile>
     <postgres.version>18.7.0</postgres.version>
     <!-- Netty returns a future from every write and close, and the engine compares interned values by identity. -->
     <errorprone>-Xplugin:ErrorProne -Xep:FutureReturnValueIgnored:OFF -Xep:ReferenceEquality:OFF -XepExcludedPaths:.*/generated-(test-)?sources/.* -XepOpt:NullAway:OnlyNullMarked=true -XepOpt:NullAway:JSpecifyMode=true</errorprone>
@@ -222,7 +223,6 @@
         <version>3.6.1</version>
         <configuration>
           <argLine>${test.jvm}</argLine>
-          <redirectTestOutputToFile>true</redirectTestOutputToFile>
         </configuration>
       </plugin>
       <plugin>

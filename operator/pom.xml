@@ -136,6 +136,7 @@
             <artifactId>maven-failsafe-plugin</artifactId>
             <configuration>
               <argLine>${test.jvm} -Dslf4j.provider=org.slf4j.simple.SimpleServiceProvider</argLine>
+              <redirectTestOutputToFile>false</redirectTestOutputToFile>
               <!-- Deleting two hundred resources keeps the cluster busy, so that test comes last. -->
               <runOrder>alphabetical</runOrder>
             </configuration>

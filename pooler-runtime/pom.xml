@@ -254,7 +254,6 @@
             <configuration>
               <argLine>${test.jvm}</argLine>
               <classesDirectory>${project.build.outputDirectory}</classesDirectory>
-              <redirectTestOutputToFile>true</redirectTestOutputToFile>
             </configuration>
             <executions>
               <execution>
